@@ -1,0 +1,121 @@
+use std::path::PathBuf;
+
+use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
+
+use crate::rules::{Level, Rule, Selector};
+
+const EXAMPLES: &str = "\
+Examples:
+  webmcp-lint                            Lint the current folder
+  webmcp-lint src/tools.ts               Report only what touches this file
+  webmcp-lint --rule hints=warning       Do not fail on the rules about hints
+  webmcp-lint tools                      List the tools, with their budget use
+  webmcp-lint explain long-description   Read about a rule
+
+Exit status: 0 when nothing reaches --fail-on, 1 when something does, 2 when the run could not be done as asked.";
+
+/// Finds the WebMCP tools in a web project and checks their hints, budgets and origins.
+#[derive(Parser)]
+#[command(name = "webmcp-lint", version, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub lint: Lint,
+    #[command(flatten)]
+    pub shared: Shared,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the tools as an agent gets them
+    Tools {
+        /// Files and folders to list the tools of
+        #[arg(value_name = "PATH", default_value = ".")]
+        paths: Vec<PathBuf>,
+        /// How to print the tools
+        #[arg(long, value_enum, default_value_t)]
+        format: ToolsFormat,
+    },
+    /// List the rules
+    Rules,
+    /// Print a rule's page
+    Explain { rule: Rule },
+}
+
+#[derive(Args)]
+pub struct Lint {
+    /// Files and folders to report on. The project around them is read as far as needed
+    #[arg(value_name = "PATH", default_value = ".")]
+    pub paths: Vec<PathBuf>,
+    /// How to print the findings
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+    /// Write the report to a file, and the readable report to the terminal
+    #[arg(long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Set a rule, a group or `all` to error, warning or off. Repeatable; a later one wins
+    #[arg(long = "rule", value_name = "NAME=LEVEL", value_parser = rule_level)]
+    pub levels: Vec<(Selector, Level)>,
+    /// The lowest level that gives exit status 1
+    #[arg(long, value_enum, value_name = "LEVEL", default_value_t)]
+    pub fail_on: FailOn,
+    /// Exit with status 1 when no tool is found
+    #[arg(long)]
+    pub require_tools: bool,
+    /// Print only the findings that fail the run
+    #[arg(long, short)]
+    pub quiet: bool,
+}
+
+#[derive(Args)]
+pub struct Shared {
+    /// Use this configuration file for every tool
+    #[arg(long, value_name = "FILE", global = true, conflicts_with = "no_config")]
+    pub config: Option<PathBuf>,
+    /// Use no configuration file
+    #[arg(long, global = true)]
+    pub no_config: bool,
+    /// Leave out the paths that match. Repeatable
+    #[arg(long, value_name = "GLOB", global = true)]
+    pub exclude: Vec<String>,
+    /// Leave out a named file if a walk from the project's root would
+    #[arg(long, global = true)]
+    pub force_exclude: bool,
+    /// When to use colours
+    #[arg(long, value_enum, value_name = "WHEN", global = true, default_value_t)]
+    pub color: ColorChoice,
+    /// Say what was left out, and why
+    #[arg(long, short, global = true)]
+    pub verbose: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Pretty,
+    Concise,
+    Json,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum ToolsFormat {
+    #[default]
+    #[value(alias = "pretty")]
+    Table,
+    Json,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum FailOn {
+    #[default]
+    Error,
+    Warning,
+    Never,
+}
+
+fn rule_level(setting: &str) -> Result<(Selector, Level), String> {
+    let (name, level) = setting.split_once('=').ok_or("write NAME=LEVEL, as in `long-name=off`")?;
+    let level = [Level::Error, Level::Warning, Level::Off].into_iter().find(|known| known.name() == level);
+    Ok((Selector::try_from(name.to_owned())?, level.ok_or("the level is `error`, `warning` or `off`")?))
+}

@@ -1,0 +1,167 @@
+//! The command line: from arguments to output and an exit status.
+
+mod args;
+
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anstream::AutoStream;
+use clap::{ColorChoice, Parser};
+
+use crate::config::{Config, Configs, Globs};
+use crate::error::Error;
+use crate::lint::Analysis;
+use crate::model::{Finding, Severity, escape_controls};
+use crate::project::Request;
+use crate::report::{Palette, Report, concise, json, manual, pretty, table};
+use crate::rules::{Level, Selector};
+use args::{Cli, Command, FailOn, Format, Lint, Shared, ToolsFormat};
+
+/// Parsing and evaluation recurse as deep as their limits allow. Only the part that is used takes memory.
+const STACK_SIZE: usize = 64 << 20;
+const MOST_THREADS: usize = 12;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Clean,
+    Findings,
+    Trouble,
+}
+
+struct Session {
+    shared: Shared,
+    cwd: PathBuf,
+}
+
+pub fn main() -> ExitCode {
+    let Cli { command, lint, shared } = Cli::parse();
+    let session =
+        Session { shared, cwd: std::env::current_dir().and_then(|cwd| cwd.canonicalize()).unwrap_or_default() };
+    let status = on_workers(|| match command {
+        None => session.lint(lint),
+        Some(Command::Tools { paths, format }) => session.tools(&paths, format),
+        Some(Command::Rules) => session.print(manual::write_rules).map(|()| Status::Clean),
+        Some(Command::Explain { rule }) => {
+            session.print(|out, palette| manual::write_page(out, rule, palette)).map(|()| Status::Clean)
+        }
+    });
+    ExitCode::from(status.unwrap_or_else(|error| session.complain(&[error])) as u8)
+}
+
+fn on_workers(work: impl FnOnce() -> Result<Status, Error> + Send) -> Result<Status, Error> {
+    let cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
+    let threads = if std::env::var_os("RAYON_NUM_THREADS").is_some() { 0 } else { cores() };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build();
+    let pool = pool.map_err(|cause| Error::new(format!("cannot start threads: {cause}")))?;
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| pool.install(work))).unwrap_or_else(|_| {
+        Err(Error::new("internal error: the run was not finished")
+            .with_help(Some("please report this as a bug".to_owned())))
+    })
+}
+
+impl Session {
+    fn lint(&self, lint: Lint) -> Result<Status, Error> {
+        let analysis = self.analyse(&lint.paths, lint.levels)?;
+        let mut findings = analysis.findings();
+        let summary = analysis.summary(&findings);
+        let fails = |finding: &Finding| match lint.fail_on {
+            FailOn::Error => finding.severity == Severity::Error,
+            FailOn::Warning => true,
+            FailOn::Never => false,
+        };
+        let lacks_tools = lint.require_tools && summary.tools == 0;
+        let status = if lacks_tools || findings.iter().any(fails) { Status::Findings } else { Status::Clean };
+        findings.retain(|finding| !lint.quiet || fails(finding));
+        let report = Report { project: &analysis.project, findings: &findings, summary: &summary };
+        let write = |format, out: &mut dyn Write, palette| match format {
+            Format::Pretty => pretty::write(out, &report, palette),
+            Format::Concise => concise::write(out, &report, palette),
+            Format::Json => json::write_findings(out, &report),
+        };
+        if let Some(path) = &lint.output {
+            save(path, |out| write(lint.format, out, Palette { is_coloured: false }))?;
+        }
+        let format = if lint.output.is_some() { Format::Pretty } else { lint.format };
+        if !lint.quiet || status != Status::Clean || format == Format::Json {
+            self.print(|out, palette| write(format, out, palette))?;
+        }
+        Ok(status.max(self.finish(analysis)))
+    }
+
+    fn tools(&self, paths: &[PathBuf], format: ToolsFormat) -> Result<Status, Error> {
+        let analysis = self.analyse(paths, Vec::new())?;
+        self.print(|out, palette| match format {
+            ToolsFormat::Table => table::write(out, &analysis, palette),
+            ToolsFormat::Json => json::write_tools(out, &analysis.project, analysis.tools()),
+        })?;
+        Ok(self.finish(analysis))
+    }
+
+    fn analyse(&self, paths: &[PathBuf], levels: Vec<(Selector, Level)>) -> Result<Analysis, Error> {
+        let configs = match &self.shared.config {
+            Some(path) => Configs::from_file(path)?,
+            None if self.shared.no_config => Configs::fixed(Config::default()),
+            None => Configs::default(),
+        };
+        let exclude = Globs::new(self.shared.exclude.iter().map(String::as_str));
+        let exclude = exclude.map_err(|cause| Error::new(format!("bad --exclude: {cause}")))?;
+        let request = Request {
+            cwd: &self.cwd,
+            paths,
+            configs: &configs,
+            exclude: &exclude,
+            force_exclude: self.shared.force_exclude,
+        };
+        Analysis::new(&request, levels)
+    }
+
+    /// Says what was left out and what could not be read.
+    fn finish(&self, analysis: Analysis) -> Status {
+        let project = &analysis.project;
+        for (path, reason) in project.left_out.iter().filter(|_| self.shared.verbose) {
+            if project.is_target(path) || self.shared.force_exclude {
+                // There is nowhere left to report a failure to write to standard error.
+                let _ = writeln!(io::stderr(), "left out {}: {reason}", escape_controls(&project.display(path)));
+            }
+        }
+        let status = self.complain(&project.errors());
+        // The process is about to end, which frees the memory faster than dropping it does.
+        std::mem::forget(analysis);
+        status
+    }
+
+    fn complain(&self, errors: &[Error]) -> Status {
+        let palette = self.palette(AutoStream::choice(&io::stderr()));
+        for error in errors {
+            let _ = io::stderr().write_all(pretty::render_error(error, &self.cwd, palette).as_bytes());
+        }
+        if errors.is_empty() { Status::Clean } else { Status::Trouble }
+    }
+
+    /// Writes to standard output. A reader that has had enough, such as `head`, is not an error.
+    fn print(&self, write: impl FnOnce(&mut dyn Write, Palette) -> io::Result<()>) -> Result<(), Error> {
+        let palette = self.palette(AutoStream::choice(&io::stdout()));
+        let mut out = BufWriter::with_capacity(1 << 16, AutoStream::always(io::stdout().lock()));
+        match write(&mut out, palette).and_then(|()| out.flush()) {
+            Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Error::new(format!("cannot write the output: {cause}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn palette(&self, detected: anstream::ColorChoice) -> Palette {
+        let is_coloured = match self.shared.color {
+            ColorChoice::Auto => detected != anstream::ColorChoice::Never,
+            choice => choice == ColorChoice::Always,
+        };
+        Palette { is_coloured }
+    }
+}
+
+fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
+    let mut contents = Vec::new();
+    let saved = write(&mut contents).and_then(|()| std::fs::write(path, contents));
+    saved.map_err(|cause| Error::new(format!("cannot write {}: {cause}", path.display())))
+}

@@ -1,0 +1,296 @@
+use super::Arguments;
+use crate::eval::object::item_at;
+use crate::eval::operator::equals;
+use crate::eval::{Doubt, Evaluator, Item, Kind, ObjectId, Presence, Truth, Unknown, Value};
+use crate::model::Span;
+
+impl Evaluator<'_> {
+    pub(super) fn array_function(&mut self, function: &str, arguments: Arguments) -> Option<Value> {
+        let (span, first) = (arguments.span, arguments.value(0));
+        match function {
+            "isArray" => Some(first.map(|option| match option {
+                Value::Unknown(unknown) => unknown.derived(),
+                known => Value::Bool(matches!(self.kind(known), Some(Kind::Array(_)))),
+            })),
+            "of" => Some(self.array(arguments.all.to_vec(), span)),
+            "from" => {
+                let source = match (self.kind(&first), first.object()) {
+                    (Some(Kind::Plain), Some(id)) => {
+                        let length = self.slot(id, "length", span).value.number()?;
+                        self.holes(length, span)?
+                    }
+                    _ => first,
+                };
+                let mut items = self.items(&source, span);
+                if arguments.all.len() > 1 {
+                    items = self.each(&items, &arguments.value(1), &source, span);
+                }
+                Some(self.array(items, span))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn holes(&mut self, length: f64, span: Span) -> Option<Value> {
+        (length <= 100_000.0).then(|| self.array_of(vec![Value::Undefined; length as usize], span))
+    }
+
+    /// A list method on an unknown receiver. Its callback is run once, on an element that stands for all.
+    pub(super) fn unknown_list_method(&mut self, list: &Value, method: &str, arguments: Arguments) -> Option<Value> {
+        let callback = arguments.value(0);
+        match method {
+            "filter" | "slice" | "sort" | "toSorted" | "reverse" | "flat" => {
+                Some(Value::derived([list.clone()], arguments.span))
+            }
+            "map" | "flatMap" | "forEach"
+                if self.is_worth_calling(&callback) || self.expectation(&callback).is_some() =>
+            {
+                self.list_method(list, method, arguments)
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn array_method(&mut self, array: &Value, method: &str, arguments: Arguments) -> Option<Value> {
+        self.changing_method(array.object()?, method, arguments).or_else(|| self.list_method(array, method, arguments))
+    }
+
+    fn changing_method(&mut self, id: ObjectId, method: &str, arguments: Arguments) -> Option<Value> {
+        let presence = self.presence_since(self.object(id).born);
+        let span = arguments.span;
+        let added = |skipped| arguments.all.iter().skip(skipped).map(|item| item.clone().under(&presence));
+        let Kind::Array(items) = &mut self.object_mut(id).kind else { return None };
+        let length = items.len();
+        let is_certain = |items: &[Item]| presence.cause().is_none() && items.iter().all(Item::is_certain);
+        match method {
+            "push" => items.extend(added(0)),
+            "unshift" => _ = items.splice(0..0, added(0)),
+            "pop" if is_certain(items) => return Some(items.pop().map_or(Value::Undefined, |item| item.value)),
+            "shift" if is_certain(items) => {
+                return Some(items.drain(..length.min(1)).next().map_or(Value::Undefined, |it| it.value));
+            }
+            "fill" if is_certain(items) && arguments.all.len() == 1 => {
+                items.fill(arguments.item(0));
+                return Some(Value::Object(id));
+            }
+            "splice"
+                if is_certain(items)
+                    && let Some(start) = arguments.position(0, length, 0)
+                    && let Some(count) = arguments.all.get(1).map_or(Some(f64::MAX), |count| count.value.number()) =>
+            {
+                let removed = items.splice(start..length.min(start.saturating_add(count as usize)), added(2)).collect();
+                return Some(self.array(removed, span));
+            }
+            "pop" | "shift" | "splice" | "fill" => {
+                let cause = Value::derived(presence.cause().map(|cause| cause.clone().into()), span).as_cause(span);
+                let taken = Value::either(items.iter().map(|item| item.value.clone()), Some(cause.clone()));
+                items.extend(added(2));
+                put_in_doubt(items, &cause);
+                return Some(if method == "splice" {
+                    cause.into()
+                } else {
+                    Value::either([taken, Value::Undefined], Some(cause))
+                });
+            }
+            "reverse" | "sort" => {
+                let reordered = self.list_method(
+                    &Value::Object(id),
+                    if method == "sort" { "toSorted" } else { "toReversed" },
+                    arguments,
+                )?;
+                self.object_mut(id).kind = self.kind(&reordered)?.clone();
+                return Some(Value::Object(id));
+            }
+            _ => return None,
+        }
+        Some(Value::derived([], span))
+    }
+
+    pub(super) fn list_method(&mut self, list: &Value, method: &str, arguments: Arguments) -> Option<Value> {
+        let (span, first) = (arguments.span, arguments.value(0));
+        let mut items = self.items(list, span);
+        let doubt = items.iter().find_map(|item| item.presence.cause()).cloned();
+        let index = |index: usize| doubt.as_ref().map_or(Value::Number(index as f64), Unknown::derived);
+        let result = match method {
+            "forEach" => {
+                self.each(&items, &first, list, span);
+                return Some(Value::Undefined);
+            }
+            "map" => self.each(&items, &first, list, span),
+            "flatMap" => {
+                let mapped = self.each(&items, &first, list, span);
+                self.flatten(mapped, 1)
+            }
+            "flat" => self.flatten(items, first.number().unwrap_or(1.0).min(16.0) as usize),
+            "concat" => [items, self.flatten(arguments.all.to_vec(), 1)].concat(),
+            "filter" => self.select(&items, &first, list, span),
+            "find" | "findLast" => {
+                let mut found = self.select(&items, &first, list, span);
+                if method == "findLast" {
+                    found.reverse();
+                }
+                let end = found.iter().position(Item::is_certain);
+                let options = found.iter().take(end.map_or(usize::MAX, |end| end + 1)).map(|item| item.value.clone());
+                let condition = found.iter().find_map(|item| item.presence.cause()).cloned();
+                return Some(Value::either(options.chain(end.is_none().then_some(Value::Undefined)), condition));
+            }
+            "some" | "every" => {
+                let verdicts = self.each(&items, &first, list, span);
+                let decisive = method == "some";
+                return any(verdicts.iter().map(|it| (it, it.value.truthiness().map(|truthy| truthy == decisive))))
+                    .map(|found| Value::Bool(found == decisive));
+            }
+            "includes" => return any(items.iter().map(|it| (it, equals(&it.value, &first, true)))).map(Value::Bool),
+            "indexOf" | "findIndex" if doubt.is_none() && arguments.all.len() == 1 => {
+                let verdicts: Option<Vec<bool>> = match method {
+                    "indexOf" => items.iter().map(|item| equals(&item.value, &first, true)).collect(),
+                    _ => self.each(&items, &first, list, span).iter().map(|item| item.value.truthiness()).collect(),
+                };
+                return Some(Value::Number(verdicts?.iter().position(|&found| found).map_or(-1.0, |at| at as f64)));
+            }
+            "reduce" => return self.reduce(items, list, arguments),
+            "join" => {
+                let separator = if matches!(first, Value::Undefined) { Value::text(",", span) } else { first };
+                return Some(self.join(&items, &separator, span));
+            }
+            "at" => {
+                let position = first.number()?;
+                if position < 0.0 {
+                    items.reverse();
+                }
+                return Some(item_at(&items, if position < 0.0 { -position - 1.0 } else { position } as usize));
+            }
+            "slice" => match (arguments.position(0, items.len(), 0), arguments.position(1, items.len(), items.len())) {
+                (Some(start), Some(end)) if doubt.is_none() || arguments.all.is_empty() => {
+                    items[start..end.max(start)].to_vec()
+                }
+                _ => {
+                    put_in_doubt(&mut items, &Value::derived([first, arguments.value(1)], span).as_cause(span));
+                    items
+                }
+            },
+            "toReversed" => items.into_iter().rev().collect(),
+            "toSorted" => self.sorted(items, &first, span),
+            "values" | "toArray" => items,
+            "keys" => items.iter().enumerate().map(|(at, item)| item.with(index(at))).collect(),
+            "entries" => {
+                let pair =
+                    |(at, item): (usize, &Item)| item.with(self.array_of([index(at), item.value.clone()], item.span));
+                items.iter().enumerate().map(pair).collect()
+            }
+            _ => return None,
+        };
+        Some(self.array(result, span))
+    }
+
+    /// Calls `callback` for each item, and gives the results.
+    fn each(&mut self, items: &[Item], callback: &Value, list: &Value, span: Span) -> Vec<Item> {
+        let mut doubt: Option<Unknown> = None;
+        let results = items.iter().enumerate().map(|(index, item)| {
+            doubt = doubt.take().or_else(|| item.presence.cause().cloned());
+            let index = doubt.as_ref().map_or(Value::Number(index as f64), Unknown::derived);
+            let given = [item.value.clone(), index, list.clone()].map(|value| Item::one(value, item.span));
+            item.with(self.as_often_as(&item.presence, |this| this.call(callback, &Value::Undefined, &given, span)))
+        });
+        results.collect()
+    }
+
+    fn select(&mut self, items: &[Item], predicate: &Value, list: &Value, span: Span) -> Vec<Item> {
+        let reads = self.changeable_reads;
+        let verdicts = self.each(items, predicate, list, span);
+        let is_settled = self.changeable_reads == reads;
+        let kept = items.iter().zip(verdicts).filter_map(|(item, verdict)| match self.truth(&verdict.value, span) {
+            Truth::Known(keep) if is_settled => keep.then(|| item.clone()),
+            // The usual predicate that is in doubt drops the empty option, as `filter(Boolean)` does.
+            _ => {
+                let options = item.value.options();
+                let full = options.iter().filter(|option| options.len() == 1 || option.truthiness() != Some(false));
+                let value = Value::either(full.cloned(), item.value.condition().cloned());
+                Some(item.with(value).under(&Presence::Maybe(verdict.value.as_cause(span))))
+            }
+        });
+        kept.collect()
+    }
+
+    fn flatten(&mut self, items: Vec<Item>, depth: usize) -> Vec<Item> {
+        let mut flat = Vec::with_capacity(items.len());
+        for item in items {
+            let is_list =
+                |option: &Value| matches!(self.kind(option), Some(Kind::Array(_))) || option.unknown().is_some();
+            if depth == 0 || !item.value.options().iter().any(is_list) || !self.spend(1) {
+                flat.push(item);
+                continue;
+            }
+            let inner = self.items(&item.value, item.span);
+            let is_known = item.value.unknown().is_none();
+            let inner = self.flatten(inner, if is_known { depth - 1 } else { 0 });
+            flat.extend(inner.into_iter().map(|inner| inner.under(&item.presence)));
+        }
+        flat
+    }
+
+    fn reduce(&mut self, mut items: Vec<Item>, list: &Value, arguments: Arguments) -> Option<Value> {
+        let (span, callback) = (arguments.span, arguments.value(0));
+        let skipped = usize::from(arguments.all.len() < 2);
+        let mut total = if skipped == 0 { arguments.value(1) } else { items.first()?.value.clone() };
+        for (index, item) in items.drain(..).enumerate().skip(skipped) {
+            let given =
+                [total.clone(), item.value, Value::Number(index as f64), list.clone()].map(|it| Item::one(it, span));
+            let next = self.as_often_as(&item.presence, |this| this.call(&callback, &Value::Undefined, &given, span));
+            total = match item.presence {
+                Presence::One => next,
+                Presence::Maybe(cause) => Value::either([total, next], Some(cause)),
+                Presence::Many(_) if total.is_same(&next) => total,
+                Presence::Many(cause) => Value::either([next, cause.derived()], Some(cause)),
+            };
+        }
+        Some(total)
+    }
+
+    /// An insertion sort, since each comparison may run code. An order that is not known puts every item in doubt.
+    fn sorted(&mut self, mut items: Vec<Item>, comparator: &Value, span: Span) -> Vec<Item> {
+        for end in 1..items.len() {
+            for at in (1..=end).rev() {
+                let pair = [Item::one(items[at - 1].value.clone(), span), Item::one(items[at].value.clone(), span)];
+                let is_after = match comparator {
+                    _ if !self.spend(1) || items.len() > 200 => None,
+                    Value::Undefined => {
+                        let [left, right] = pair.map(|item| self.to_str(&item.value, span));
+                        left.exact().zip(right.exact()).map(|(a, b)| a.encode_utf16().gt(b.encode_utf16()))
+                    }
+                    _ => {
+                        let doubt = Some(Doubt::Open(comparator.as_cause(span)));
+                        self.within(doubt, |it| it.call(comparator, &Value::Undefined, &pair, span))
+                            .number()
+                            .map(|it| it > 0.0)
+                    }
+                };
+                match is_after {
+                    Some(true) => items.swap(at - 1, at),
+                    Some(false) => break,
+                    None => {
+                        put_in_doubt(&mut items, &comparator.as_cause(span));
+                        return items;
+                    }
+                }
+            }
+        }
+        items
+    }
+}
+
+pub(super) fn put_in_doubt(items: &mut [Item], cause: &Unknown) {
+    items.iter_mut().filter(|item| item.is_certain()).for_each(|item| item.presence = Presence::Maybe(cause.clone()));
+}
+
+/// Whether any item that is there has a true verdict.
+pub(super) fn any<'i>(verdicts: impl Iterator<Item = (&'i Item, Option<bool>)>) -> Option<bool> {
+    let mut is_open = false;
+    for (item, verdict) in verdicts {
+        if verdict == Some(true) && item.is_certain() {
+            return Some(true);
+        }
+        is_open |= verdict != Some(false);
+    }
+    (!is_open).then_some(false)
+}

@@ -1,0 +1,157 @@
+//! JavaScript's own functions. Each gives `None` for what it does not model, and the result is then unknown.
+
+mod array;
+mod collection;
+mod object;
+mod regexp;
+mod string;
+
+use super::call::argument;
+use super::operator::presence_test;
+use super::{Doubt, Evaluator, Invocation, Item, Kind, Value};
+use crate::model::Span;
+pub(super) use regexp::Patterns;
+
+/// The arguments of a built-in.
+#[derive(Clone, Copy)]
+struct Arguments<'a> {
+    all: &'a [Item],
+    span: Span,
+}
+
+impl Arguments<'_> {
+    fn item(self, index: usize) -> Item {
+        argument(self.all, index, self.span)
+    }
+
+    fn value(self, index: usize) -> Value {
+        self.item(index).value
+    }
+
+    /// A position in something of this length, counted from the end when negative.
+    fn position(self, index: usize, length: usize, default: usize) -> Option<usize> {
+        let number = match self.value(index) {
+            Value::Undefined => return Some(default),
+            value => value.to_number()?.trunc(),
+        };
+        Some(if number < 0.0 { (length as f64 + number).max(0.0) as usize } else { (number as usize).min(length) })
+    }
+}
+
+impl Evaluator<'_> {
+    pub(super) fn builtin(&mut self, call: &Invocation) -> Option<Value> {
+        let arguments = Arguments { all: call.arguments, span: call.span };
+        if let Some(name) = call.callee.global() {
+            return self.global_function(name, arguments, call.is_new);
+        }
+        let (base, method) = call.callee.member()?;
+        match base.unknown().and_then(|base| base.global()) {
+            Some("Object" | "Reflect") => self.object_function(method, arguments),
+            Some("Array") => self.array_function(method, arguments),
+            Some("JSON") => self.json_function(method, arguments),
+            Some("Math") => math(method, arguments),
+            Some("Promise") => matches!(method, "resolve" | "all").then(|| arguments.value(0)),
+            Some("String") if method == "raw" => self.untagged(arguments),
+            _ => self.builtin_method(base, method, call.arguments, call.span),
+        }
+    }
+
+    pub(super) fn builtin_method(&mut self, this: &Value, method: &str, all: &[Item], span: Span) -> Option<Value> {
+        let arguments = Arguments { all, span };
+        let specific = match (this, self.kind(this)) {
+            (Value::String(text), _) => self.string_method(text, method, arguments),
+            (_, Some(Kind::Array(_))) => self.array_method(this, method, arguments),
+            (_, Some(Kind::Map(_) | Kind::Set(_))) => self.collection_method(this.object()?, method, arguments),
+            (_, Some(Kind::RegExp { .. })) if method == "test" => {
+                Some(Value::Bool(self.pattern(this)?.0.is_match(&arguments.value(0).exact()?)))
+            }
+            (Value::Unknown(_) | Value::Either(_), _) => self.unknown_list_method(this, method, arguments),
+            _ => None,
+        };
+        specific.or_else(|| self.common_method(this, method, arguments))
+    }
+
+    /// Methods of functions and promises. A promise is evaluated as its result.
+    fn common_method(&mut self, this: &Value, method: &str, arguments: Arguments) -> Option<Value> {
+        let (span, first) = (arguments.span, arguments.value(0));
+        let later = arguments.all.get(1..).unwrap_or_default();
+        let is_known = this.options().iter().all(|option| option.unknown().is_none());
+        let is_borrowed = this.unknown().is_some_and(|it| it.parent().and_then(|it| it.name()) == Some("prototype"));
+        Some(match method {
+            "call" if is_borrowed => self.call_method(&first, this.unknown()?.name()?, later, span),
+            "call" => self.call(this, &first, later, span),
+            "apply" => {
+                let spread = self.items(&arguments.value(1), span);
+                self.call(this, &first, &spread, span)
+            }
+            "bind" if this.unknown().is_some() && later.is_empty() => this.clone(),
+            "bind" => Value::Object(
+                self.allocate(Kind::Bound { target: this.clone(), this: first, arguments: later.to_vec() }, span),
+            ),
+            "then" if first.is_nullish() => this.clone(),
+            "then" => self.call(&first, &Value::Undefined, &[Item::one(this.clone(), span)], span),
+            "catch" | "finally" => {
+                if self.is_worth_calling(&first) {
+                    let cause = this.as_cause(span);
+                    let error = [Item::one(cause.derived(), span)];
+                    self.within(Some(Doubt::Open(cause)), |it| it.call(&first, &Value::Undefined, &error, span));
+                }
+                this.clone()
+            }
+            "hasOwnProperty" if is_known => self.has_property(this, &first.exact()?, span),
+            "toString" if is_known && arguments.all.is_empty() => Value::String(self.to_str(this, span)),
+            "valueOf" if is_known => this.clone(),
+            "toFixed" if this.number()?.fract() == 0.0 => {
+                Value::text(&format!("{:.*}", first.number().unwrap_or(0.0).min(100.0) as usize, this.number()?), span)
+            }
+            _ => return None,
+        })
+    }
+
+    fn global_function(&mut self, name: &str, arguments: Arguments, is_new: bool) -> Option<Value> {
+        let (span, first) = (arguments.span, arguments.value(0));
+        Some(match name {
+            "String" if arguments.all.is_empty() => Value::text("", span),
+            "String" => first.map(|option| Value::String(self.to_str(option, span))),
+            "Boolean" if !is_new => presence_test(&first, false, span),
+            "Number" if !is_new => Value::Number(first.to_number()?),
+            "structuredClone" => self.clone_deeply(&first, span),
+            "Map" | "WeakMap" | "Set" | "WeakSet" => self.new_collection(name.ends_with("Map"), &first, span),
+            "Array" if let [Item { value: Value::Number(length), .. }] = arguments.all => self.holes(*length, span)?,
+            "Array" if arguments.all.len() != 1 => self.array(arguments.all.to_vec(), span),
+            "RegExp" => {
+                let flags = arguments.value(1).exact().unwrap_or_default().into();
+                Value::Object(self.allocate(Kind::RegExp { source: first.exact()?.into(), flags }, span))
+            }
+            _ => return None,
+        })
+    }
+
+    /// A tagged template, as if it had no tag.
+    pub fn untagged_template(&mut self, all: &[Item], span: Span) -> Option<Value> {
+        self.untagged(Arguments { all, span })
+    }
+
+    fn untagged(&mut self, arguments: Arguments) -> Option<Value> {
+        let Kind::Array(strings) = self.kind(&arguments.value(0))? else { return None };
+        let between = |(index, text): (usize, &Item)| [Some(text.clone()), arguments.all.get(index + 1).cloned()];
+        let parts: Vec<Item> = strings.iter().enumerate().flat_map(between).flatten().collect();
+        Some(self.concatenate(&parts, arguments.span))
+    }
+}
+
+fn math(method: &str, arguments: Arguments) -> Option<Value> {
+    let numbers = arguments.all.iter().map(|item| item.value.number().filter(|it| item.is_certain() && !it.is_nan()));
+    let numbers = numbers.collect::<Option<Vec<f64>>>()?;
+    Some(Value::Number(match (method, &numbers[..]) {
+        ("min", _) => numbers.into_iter().fold(f64::INFINITY, f64::min),
+        ("max", _) => numbers.into_iter().fold(f64::NEG_INFINITY, f64::max),
+        ("floor", [number]) => number.floor(),
+        ("ceil", [number]) => number.ceil(),
+        ("round", [number]) => (number + 0.5).floor(),
+        ("trunc", [number]) => number.trunc(),
+        ("abs", [number]) => number.abs(),
+        ("pow", [base, exponent]) => base.powf(*exponent),
+        _ => return None,
+    }))
+}

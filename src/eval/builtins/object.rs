@@ -1,0 +1,161 @@
+//! `Object`, `Reflect` and `JSON`.
+
+use super::Arguments;
+use crate::eval::{Evaluator, Item, Kind, Presence, Reason, Slot, Value};
+use crate::model::Span;
+
+impl Evaluator<'_> {
+    pub(super) fn object_function(&mut self, function: &str, arguments: Arguments) -> Option<Value> {
+        let (span, first) = (arguments.span, arguments.value(0));
+        Some(match function {
+            "freeze" | "seal" | "preventExtensions" => first,
+            "keys" => self.keys(&first, span),
+            "values" => {
+                let values = self.entries(&first, span).into_iter().map(|(_, item)| item).collect();
+                self.array(values, span)
+            }
+            "entries" => {
+                let entries = self.entries(&first, span);
+                let map = self.allocate(Kind::Map(entries), span);
+                let pairs = self.items(&Value::Object(map), span);
+                self.array(pairs, span)
+            }
+            "fromEntries" => self.object_from_entries(&first, span),
+            "assign" => {
+                for source in arguments.all.iter().skip(1) {
+                    match first.object() {
+                        Some(target) => {
+                            self.as_often_as(&source.presence, |it| it.copy_properties(target, &source.value, span))
+                        }
+                        None => self.slots(&source.value).into_iter().for_each(|slot| self.set(&first, slot)),
+                    }
+                }
+                first
+            }
+            "create" => {
+                let id = self.allocate(Kind::Plain, span);
+                self.object_mut(id).prototype = first.object();
+                self.object_mut(id).rest = first.unknown().cloned();
+                Value::Object(id)
+            }
+            "defineProperty" => {
+                let descriptor = arguments.value(2);
+                let value = match self.get(&descriptor, "get", span) {
+                    Value::Undefined => self.get(&descriptor, "value", span),
+                    getter => self.call(&getter, &first, &[], span),
+                };
+                self.set(&first, Slot::new(&arguments.value(1).exact()?, value, span));
+                first
+            }
+            "get" => self.get_computed(&first, &arguments.value(1), span),
+            "has" | "hasOwn" => self.has_property(&first, &arguments.value(1).exact()?, span),
+            _ => return None,
+        })
+    }
+
+    /// Each key, as a string, with its value.
+    pub(in crate::eval) fn entries(&mut self, value: &Value, span: Span) -> Vec<(Value, Item)> {
+        let shared = if value.options().len() > 1 { Presence::Maybe(value.as_cause(span)) } else { Presence::One };
+        let mut entries = Vec::new();
+        for option in value.options() {
+            for slot in self.slots(option) {
+                // A property that a branch added is `undefined` on the other path.
+                let is_optional = slot.value.options().len() > 1 && slot.value.options().iter().any(Value::is_nullish);
+                let item = match is_optional {
+                    true => Item {
+                        value: slot.value.present(),
+                        span: slot.span,
+                        presence: Presence::Maybe(slot.value.as_cause(span)),
+                    },
+                    false => Item::one(slot.value, slot.span),
+                };
+                entries.push((Value::text(&slot.key, slot.key_span), item.under(&shared)));
+            }
+            if let Some(rest) =
+                option.object().and_then(|id| self.object(id).rest.clone()).or(option.unknown().cloned())
+            {
+                entries.extend(self.items(&rest.clone().into(), span).into_iter().map(|item| (rest.derived(), item)));
+            }
+        }
+        entries
+    }
+
+    fn object_from_entries(&mut self, entries: &Value, span: Span) -> Value {
+        let id = self.allocate(Kind::Plain, span);
+        for entry in self.items(entries, span) {
+            let (key, value) = (self.get(&entry.value, "0", entry.span), self.get(&entry.value, "1", entry.span));
+            match self.key_of(key, entry.span) {
+                Ok((key, key_span)) => {
+                    self.as_often_as(&entry.presence, |it| {
+                        it.define(id, Slot { key, key_span, value, span: entry.span })
+                    });
+                }
+                Err(key) => self.set_somewhere(&Value::Object(id), &key, entry.with(value)),
+            }
+        }
+        Value::Object(id)
+    }
+
+    pub(super) fn clone_deeply(&mut self, value: &Value, span: Span) -> Value {
+        let Some(id) = value.object() else { return value.clone() };
+        let cloned = self.descend(|this| {
+            let mut kind = this.object(id).kind.clone();
+            let mut slots = if matches!(kind, Kind::Plain) { this.slots(value) } else { Vec::new() };
+            if let Kind::Array(items) = &mut kind {
+                items.iter_mut().for_each(|item| item.value = this.clone_deeply(&item.value, span));
+            }
+            slots.iter_mut().for_each(|slot| slot.value = this.clone_deeply(&slot.value, span));
+            let copy = this.allocate(kind, this.object(id).span);
+            this.object_mut(copy).rest = this.object(id).rest.clone();
+            slots.into_iter().for_each(|slot| this.define(copy, slot));
+            Value::Object(copy)
+        });
+        cloned.unwrap_or_else(|| Value::opaque(Reason::Limit, span))
+    }
+
+    pub(super) fn json_function(&mut self, function: &str, arguments: Arguments) -> Option<Value> {
+        let (span, first) = (arguments.span, arguments.value(0));
+        match (function, &first) {
+            ("stringify", Value::Object(_) | Value::String(_) | Value::Number(_) | Value::Bool(_) | Value::Null)
+                if arguments.value(1).is_nullish() =>
+            {
+                let indent = match arguments.value(2) {
+                    Value::Undefined | Value::Null => String::new(),
+                    Value::Number(width) => " ".repeat(width.min(10.0) as usize),
+                    other => other.exact()?.chars().take(10).collect(),
+                };
+                let text = self.stringify(&first, &indent, span);
+                if let Value::String(text) = &text {
+                    self.stringified = Some((text.clone(), first));
+                }
+                Some(text)
+            }
+            ("parse", Value::String(text)) if arguments.all.len() == 1 => match self.stringified.clone() {
+                Some((last, original)) if last.is_same(text) => Some(self.clone_deeply(&original, span)),
+                _ => {
+                    let written = text.pieces().next().map_or(span, |piece| piece.literal.span);
+                    Some(self.value_of_json(&serde_json::from_str(&text.exact()?).ok()?, written))
+                }
+            },
+            _ => None,
+        }
+    }
+
+    pub fn value_of_json(&mut self, json: &serde_json::Value, span: Span) -> Value {
+        match json {
+            serde_json::Value::Null => Value::Null,
+            serde_json::Value::Bool(value) => Value::Bool(*value),
+            serde_json::Value::Number(number) => Value::Number(number.as_f64().unwrap_or(f64::NAN)),
+            serde_json::Value::String(text) => Value::text(text, span),
+            serde_json::Value::Array(items) => {
+                let items: Vec<Value> = items.iter().map(|item| self.value_of_json(item, span)).collect();
+                self.array_of(items, span)
+            }
+            serde_json::Value::Object(entries) => {
+                let slots: Vec<Slot> =
+                    entries.iter().map(|(key, it)| Slot::new(key, self.value_of_json(it, span), span)).collect();
+                self.record(slots, span)
+            }
+        }
+    }
+}

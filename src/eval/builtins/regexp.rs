@@ -1,0 +1,54 @@
+//! Regular expressions, as far as a linear-time engine can match them.
+
+use std::rc::Rc;
+
+use regex::{Regex, RegexBuilder};
+use rustc_hash::FxHashMap;
+
+use crate::eval::{Evaluator, Kind, Value};
+use crate::syntax::ir::Name;
+
+/// Compiled patterns, by source and flags.
+pub(in crate::eval) type Patterns = FxHashMap<(Name, Name), Option<Rc<Regex>>>;
+
+impl Evaluator<'_> {
+    /// The pattern, and whether it has the `g` flag.
+    pub(super) fn pattern(&mut self, value: &Value) -> Option<(Rc<Regex>, bool)> {
+        let Kind::RegExp { source, flags } = self.kind(value)?.clone() else { return None };
+        let is_global = flags.contains('g');
+        let compiled =
+            self.patterns.entry((source, flags)).or_insert_with_key(|(source, flags)| compile(source, flags));
+        Some((compiled.clone()?, is_global))
+    }
+}
+
+fn compile(source: &str, flags: &str) -> Option<Rc<Regex>> {
+    let mut pattern = String::with_capacity(source.len());
+    let mut characters = source.chars();
+    let mut is_in_class = false;
+    while let Some(c) = characters.next() {
+        match c {
+            // JavaScript's classes are ASCII only.
+            '\\' => match characters.next()? {
+                'd' => pattern.push_str("[0-9]"),
+                'D' => pattern.push_str("[^0-9]"),
+                'w' => pattern.push_str("[0-9A-Za-z_]"),
+                'W' => pattern.push_str("[^0-9A-Za-z_]"),
+                'b' if !is_in_class => pattern.push_str(r"(?-u:\b)"),
+                plain @ ('<' | '>' | 'A' | 'z') => pattern.push(plain),
+                other => pattern.extend(['\\', other]),
+            },
+            '[' | '&' | '~' if is_in_class => pattern.extend(['\\', c]),
+            _ => {
+                is_in_class = c == '[' || is_in_class && c != ']';
+                pattern.push(c);
+            }
+        }
+    }
+    let mut builder = RegexBuilder::new(&pattern);
+    builder
+        .case_insensitive(flags.contains('i'))
+        .multi_line(flags.contains('m'))
+        .dot_matches_new_line(flags.contains('s'));
+    builder.size_limit(1 << 20).build().ok().filter(|_| !flags.contains('y')).map(Rc::new)
+}

@@ -1,0 +1,177 @@
+//! String methods. Those that cut or replace keep the spans of the text that they leave.
+
+use std::ops::Range;
+
+use super::Arguments;
+use crate::eval::convert::{LONGEST_STRING, string_within_limit};
+use crate::eval::{Evaluator, Item, Part, Str, Value};
+
+/// The whole match, then each group.
+type Match = Vec<Option<Range<usize>>>;
+
+impl Evaluator<'_> {
+    pub(super) fn string_method(&mut self, string: &Str, method: &str, arguments: Arguments) -> Option<Value> {
+        let (span, first) = (arguments.span, arguments.value(0));
+        if !self.spend(string.known_length() / 32) {
+            return None;
+        }
+        match method {
+            "trim" | "trimStart" | "trimEnd" => return Some(Value::String(trim(string, method))),
+            "concat" => {
+                return Some(
+                    self.concatenate(
+                        &[&[Item::one(Value::String(string.clone()), span)], arguments.all].concat(),
+                        span,
+                    ),
+                );
+            }
+            _ => {}
+        }
+        let text = string.exact()?;
+        let length = text.encode_utf16().count();
+        let cut = |start: usize, end: usize| {
+            Some(Value::String(string.slice(byte_offset(&text, start)?..byte_offset(&text, end.max(start))?)))
+        };
+        let written = string.pieces().next().map_or(span, |piece| piece.literal.span);
+        let only = || first.exact().filter(|_| arguments.all.len() == 1);
+        let position =
+            |found: Option<usize>| Value::Number(found.map_or(-1.0, |at| text[..at].encode_utf16().count() as f64));
+        Some(match method {
+            "toLowerCase" | "toLocaleLowerCase" => Value::text(&text.to_lowercase(), written),
+            "toUpperCase" | "toLocaleUpperCase" => Value::text(&text.to_uppercase(), written),
+            "normalize" if text.is_ascii() => Value::String(string.clone()),
+            "includes" => Value::Bool(text.contains(&*only()?)),
+            "startsWith" => Value::Bool(text.starts_with(&*only()?)),
+            "endsWith" => Value::Bool(text.ends_with(&*only()?)),
+            "indexOf" => position(text.find(&*only()?)),
+            "lastIndexOf" => position(text.rfind(&*only()?)),
+            "slice" => cut(arguments.position(0, length, 0)?, arguments.position(1, length, length)?)?,
+            "substring" if arguments.all.iter().all(|it| it.value.number().is_some_and(|number| number >= 0.0)) => {
+                let (start, end) = (arguments.position(0, length, 0)?, arguments.position(1, length, length)?);
+                cut(start.min(end), start.max(end))?
+            }
+            "charAt" | "at" if (0.0..length as f64).contains(&first.number()?) => {
+                let start = arguments.position(0, length, 0)?;
+                cut(start, start + 1)?
+            }
+            "repeat" => {
+                let count = first
+                    .number()
+                    .filter(|count| (0.0..=LONGEST_STRING as f64).contains(&(count * text.len() as f64)))?;
+                self.spend(count as usize * text.len() / 32).then(|| Value::text(&text.repeat(count as usize), span))?
+            }
+            "padStart" | "padEnd" => {
+                let missing = (first.number().filter(|width| *width < 1e5)? as usize).saturating_sub(length);
+                let filler =
+                    if arguments.all.len() > 1 { arguments.value(1).exact()?.into_owned() } else { " ".to_owned() };
+                let padding = [Part::computed(
+                    &filler.is_ascii().then(|| filler.chars().cycle().take(missing).collect::<String>())?,
+                    span,
+                )];
+                let parts = if method == "padStart" { [&padding, string.parts()] } else { [string.parts(), &padding] };
+                Value::String(Str::new(parts.concat()))
+            }
+            "split" if arguments.all.len() == 1 => {
+                let (mut parts, mut start) = (Vec::new(), 0);
+                for groups in self.matches(&text, &first, true)? {
+                    let [Some(found)] = &groups[..] else { return None };
+                    if found.end > start && found.start < text.len() {
+                        parts.push(Value::String(string.slice(start..found.start)));
+                        start = found.end;
+                    }
+                }
+                parts.extend(
+                    (!text.is_empty() || first.truthiness()?).then(|| Value::String(string.slice(start..text.len()))),
+                );
+                self.array_of(parts, span)
+            }
+            "replace" | "replaceAll" => self.replace(string, &text, method == "replaceAll", arguments)?,
+            _ => return None,
+        })
+    }
+
+    fn matches(&mut self, text: &str, pattern: &Value, all: bool) -> Option<Vec<Match>> {
+        let matches: Vec<Match> = match pattern.exact() {
+            Some(needle) => {
+                let found = text.match_indices(&*needle).map(|(at, found)| vec![Some(at..at + found.len())]);
+                found.take(if all { usize::MAX } else { 1 }).collect()
+            }
+            None => {
+                let (regex, is_global) = self.pattern(pattern)?;
+                let found =
+                    regex.captures_iter(text).map(|groups| groups.iter().map(|it| it.map(|it| it.range())).collect());
+                found.take(if all || is_global { usize::MAX } else { 1 }).collect()
+            }
+        };
+        self.spend(matches.len()).then_some(matches)
+    }
+
+    fn replace(&mut self, string: &Str, text: &str, all: bool, arguments: Arguments) -> Option<Value> {
+        let (span, replacement) = (arguments.span, arguments.value(1));
+        let (mut parts, mut start) = (Vec::new(), 0);
+        for groups in self.matches(text, &arguments.value(0), all)? {
+            let found = groups[0].clone()?;
+            parts.extend_from_slice(string.slice(start..found.start).parts());
+            start = found.end;
+            let inserted = if self.is_callable(&replacement) {
+                let group = |range: &Option<Range<usize>>| {
+                    range.clone().map_or(Value::Undefined, |it| Value::String(string.slice(it)))
+                };
+                let offset = Value::Number(text[..found.start].encode_utf16().count() as f64);
+                let given: Vec<Item> = groups.iter().map(group).chain([offset]).map(|it| Item::one(it, span)).collect();
+                self.call(&replacement, &Value::Undefined, &given, span)
+            } else {
+                match replacement.exact().filter(|template| template.contains('$')) {
+                    Some(template) => Value::text(&substitute(&template, text, &groups)?, span),
+                    None => replacement.clone(),
+                }
+            };
+            let inserted = self.to_str(&inserted, span);
+            self.spend(inserted.parts().len() + string.parts().len())
+                .then(|| parts.extend_from_slice(inserted.parts()))?;
+        }
+        parts.extend_from_slice(string.slice(start..text.len()).parts());
+        Some(string_within_limit(parts, span))
+    }
+}
+
+/// Fills in `$1` and `$&`.
+fn substitute(template: &str, text: &str, groups: &Match) -> Option<String> {
+    let mut filled = String::new();
+    let mut characters = template.chars().peekable();
+    while let Some(c) = characters.next() {
+        let group = match (c, characters.peek()) {
+            ('$', Some('&')) => 0,
+            ('$', Some(digit @ '1'..='9')) if groups.len() <= 10 => digit.to_digit(10)? as usize,
+            ('$', Some('`' | '\'' | '<' | '$' | '0'..='9')) => return None,
+            _ => {
+                filled.push(c);
+                continue;
+            }
+        };
+        characters.next();
+        filled.push_str(groups.get(group)?.clone().map_or("", |range| &text[range]));
+    }
+    Some(filled)
+}
+
+/// Trims up to the first and last hole.
+fn trim(string: &Str, method: &str) -> Str {
+    let is_space = |c: char| c.is_whitespace() && c != '\u{85}' || c == '\u{feff}';
+    let (marked, length) = (string.with_holes_as("?"), string.known_length());
+    let start = if method == "trimEnd" { 0 } else { marked.len() - marked.trim_start_matches(is_space).len() };
+    let end = if method == "trimStart" { 0 } else { marked.len() - marked.trim_end_matches(is_space).len() };
+    string.slice(start..(length - end).max(start))
+}
+
+/// Nothing if the position would split a character.
+fn byte_offset(text: &str, units: usize) -> Option<usize> {
+    let mut counted = 0;
+    for (at, c) in text.char_indices() {
+        if counted >= units {
+            return (counted == units).then_some(at);
+        }
+        counted += c.len_utf16();
+    }
+    (counted == units).then_some(text.len())
+}

@@ -1,0 +1,325 @@
+//! Calls of known functions, and the hand-over of all other calls to built-ins and the host.
+
+use std::sync::Arc;
+
+use super::scope::{Binding, ScopeId, items_after};
+use super::{Doubt, Evaluator, Item, Kind, ObjectId, Origin, Presence, Reason, Unknown, Value};
+use crate::model::Span;
+use crate::syntax::ir::{self, ExprKind, Function};
+
+const DEEPEST_CALL: usize = 96;
+/// The steps that one call out of focus may take, so that an application's own work cannot starve its tools.
+const STEPS_PER_DETOUR: usize = 100_000;
+
+pub(super) struct Frame {
+    function: Span,
+    pub start: u32,
+    /// When the running turn of a loop started.
+    pub turn_start: u32,
+    regions: usize,
+    is_detour: bool,
+    /// Each result, and whether only a missing feature leads to it.
+    results: Vec<(Item, bool)>,
+    condition: Option<Unknown>,
+    yielded: Vec<Item>,
+}
+
+/// A call of a function that the project does not define.
+pub struct Invocation<'i> {
+    pub callee: &'i Unknown,
+    pub arguments: &'i [Item],
+    pub span: Span,
+    pub is_new: bool,
+    /// Written so that nothing happens if the function is not there.
+    pub is_optional: bool,
+}
+
+impl Invocation<'_> {
+    pub fn argument(&self, index: usize) -> Item {
+        argument(self.arguments, index, self.span)
+    }
+
+    /// The result, as far as it is known without any model of the function.
+    pub fn result(&self) -> Value {
+        let origin = Origin::Call { callee: self.callee.clone().into(), arguments: self.arguments.to_vec() };
+        Value::from_origin(origin, self.span)
+    }
+}
+
+pub(super) fn argument(arguments: &[Item], index: usize, span: Span) -> Item {
+    let value = match arguments.get(index) {
+        Some(Item { value, presence: Presence::Many(_), .. }) => value.clone(),
+        _ => super::object::item_at(arguments, index),
+    };
+    Item::one(value, arguments.get(index).map_or(span, |argument| argument.span))
+}
+
+impl Evaluator<'_> {
+    pub(super) fn closure(&mut self, function: &Arc<Function>, scope: ScopeId) -> Value {
+        let closure = self.allocate(Kind::Function(function.clone(), scope), function.span);
+        self.note_callable(closure, function.name.as_deref(), scope);
+        Value::Object(closure)
+    }
+
+    pub(super) fn eval_call(&mut self, call: &ir::Call, span: Span, scope: ScopeId) -> Value {
+        let (mut this, callee) = match &call.callee.kind {
+            ExprKind::Access(access) => self.eval_access(access, call.callee.span, scope),
+            ExprKind::Super => (Value::Undefined, Value::Undefined),
+            _ => (Value::Undefined, self.eval(&call.callee, scope)),
+        };
+        let arguments = self.eval_arguments(&call.arguments, scope);
+        if self.is_in_focus(call.callee.span, scope) {
+            self.reached.insert(span);
+        }
+        let mut is_optional = call.optional;
+        match &call.callee.kind {
+            ExprKind::Super => return self.call_super(&arguments, scope, span),
+            ExprKind::Name(name) if name == "require" && callee.unknown().is_some() => {
+                return self.require(&argument(&arguments, 0, span).value, scope, span);
+            }
+            ExprKind::Access(access) if matches!(access.object.kind, ExprKind::Super) => {
+                this = self.lookup(scope, "this", span);
+            }
+            ExprKind::Access(access) if let Some(method) = access.key.fixed() => {
+                // A known value's built-in methods are not properties here. Neither are a promise's.
+                let is_plain = |it: &Value| it.unknown().is_none() && !it.is_nullish();
+                if callee.is_nullish() && (this.is_nullish() || this.options().iter().all(is_plain))
+                    || callee.options().len() > 1 && this.options().len() > 1
+                {
+                    return self.call_method(&this, method, &arguments, span);
+                }
+                is_optional |= access.optional && self.expectation(&this).is_some_and(|(expected, _)| !expected);
+            }
+            _ => {}
+        }
+        self.call_any(&callee, &this, &arguments, span, (call.is_new, is_optional))
+    }
+
+    pub fn call(&mut self, callee: &Value, this: &Value, arguments: &[Item], span: Span) -> Value {
+        self.call_any(callee, this, arguments, span, (false, false))
+    }
+
+    pub fn call_method(&mut self, base: &Value, method: &str, arguments: &[Item], span: Span) -> Value {
+        // Unknown options stay together, as they do when a property is read.
+        let (unknown, known): (Vec<Value>, Vec<Value>) =
+            base.options().iter().cloned().partition(|it| it.unknown().is_some());
+        let receivers: Vec<Value> =
+            known.into_iter().chain((!unknown.is_empty()).then(|| Value::either(unknown, None))).collect();
+        self.for_each_option(&receivers, base, span, |this, receiver| match this.get(receiver, method, span) {
+            Value::Undefined => {
+                this.builtin_method(receiver, method, arguments, span).unwrap_or_else(|| match receiver {
+                    Value::Undefined | Value::Null => Value::Undefined,
+                    _ => Value::derived(
+                        [receiver.clone()].into_iter().chain(arguments.iter().map(|it| it.value.clone())),
+                        span,
+                    ),
+                })
+            }
+            callee => this.call(&callee, receiver, arguments, span),
+        })
+    }
+
+    /// Runs `run` for each of the options of `whole`, in doubt if there are several.
+    fn for_each_option(
+        &mut self,
+        options: &[Value],
+        whole: &Value,
+        span: Span,
+        mut run: impl FnMut(&mut Self, &Value) -> Value,
+    ) -> Value {
+        if let [only] = options {
+            return run(self, only);
+        }
+        let cause = whole.as_cause(span);
+        let results: Vec<Value> = options
+            .iter()
+            .map(|option| self.within(Some(Doubt::Open(cause.clone())), |this| run(this, option)))
+            .collect();
+        Value::either(results, Some(cause))
+    }
+
+    fn call_any(&mut self, callee: &Value, this: &Value, arguments: &[Item], span: Span, how: (bool, bool)) -> Value {
+        let (is_new, is_optional) = how;
+        let callee = callee.present();
+        let called = self.descend(|evaluator| {
+            evaluator.for_each_option(callee.options(), &callee, span, |evaluator, callee| match callee {
+                Value::Object(id) if is_new => evaluator.construct(*id, arguments, span),
+                Value::Object(id) => evaluator.call_object(*id, this, arguments, span),
+                Value::Unknown(callee) => {
+                    evaluator.call_unknown(&Invocation { callee, arguments, span, is_new, is_optional })
+                }
+                Value::Undefined if is_optional => Value::Undefined,
+                _ => Value::opaque(Reason::Changes, span),
+            })
+        });
+        called.unwrap_or_else(|| Value::opaque(Reason::Limit, span))
+    }
+
+    pub(super) fn call_object(&mut self, id: ObjectId, this: &Value, arguments: &[Item], span: Span) -> Value {
+        match self.object(id).kind.clone() {
+            Kind::Function(function, scope) => {
+                self.note_call(id, scope);
+                // A wrapper that is given one of several objects is run for each, which keeps their fields together.
+                let is_several = |it: &Item| it.value.options().iter().filter(|it| it.object().is_some()).count() > 1;
+                match arguments.iter().position(is_several).filter(|_| self.is_in_focus(function.span, scope)) {
+                    Some(index) => {
+                        let (whole, mut arguments) = (arguments[index].value.present(), arguments.to_vec());
+                        self.for_each_option(whole.options(), &whole, span, |evaluator, option| {
+                            arguments[index].value = option.clone();
+                            evaluator.call_object(id, this, &arguments, span)
+                        })
+                    }
+                    None => self.results(id, this, arguments, span).0,
+                }
+            }
+            Kind::Bound { target, this, arguments: first } => {
+                self.call(&target, &this, &[&first, arguments].concat(), span)
+            }
+            _ => Value::opaque(Reason::NotModelled, span),
+        }
+    }
+
+    /// Calls a closure, and gives its result and each value that it may return.
+    pub(super) fn results(&mut self, id: ObjectId, this: &Value, arguments: &[Item], span: Span) -> (Value, Vec<Item>) {
+        let Kind::Function(function, outer) = self.object(id).kind.clone() else {
+            let result = self.call_object(id, this, arguments, span);
+            return (result.clone(), vec![Item::one(result, span)]);
+        };
+        let unknown = |reason| (Value::opaque(reason, span), Vec::new());
+        // Recursion on known values ends by itself. Under an unknown condition, one level stands for all.
+        let mut earlier = self.frames.iter().filter(|frame| frame.function == function.span);
+        if earlier.nth(1).is_some_and(|frame| frame.regions < self.regions.len()) {
+            return unknown(Reason::Cycle);
+        }
+        if self.frames.len() >= DEEPEST_CALL {
+            return unknown(Reason::Limit);
+        }
+        let is_detour = !self.is_in_focus(function.span, outer);
+        let starts_detour = is_detour && !self.frames.last().is_some_and(|frame| frame.is_detour);
+        let ration = if starts_detour {
+            STEPS_PER_DETOUR.min(self.step_limit.saturating_sub(self.steps) / 4)
+        } else {
+            usize::MAX / 2
+        };
+        let ran = self.rationed(ration, |evaluator| {
+            let scope = evaluator.child_scope(outer);
+            if function.binds_name
+                && let Some(name) = &function.name
+            {
+                evaluator.declare(scope, name, Value::Object(id));
+            }
+            evaluator.run_function(&function, scope, this, arguments, is_detour)
+        });
+        if ran.is_none() && !is_detour && !self.scene.follows_everything {
+            self.stopped_at.get_or_insert(function.span);
+        }
+        ran.unwrap_or_else(|| unknown(Reason::Limit))
+    }
+
+    pub(super) fn run_function(
+        &mut self,
+        function: &Function,
+        scope: ScopeId,
+        this: &Value,
+        arguments: &[Item],
+        is_detour: bool,
+    ) -> (Value, Vec<Item>) {
+        let (span, start) = (function.span, self.scope(scope).born);
+        let regions = self.regions.len();
+        let (results, yielded) = (Vec::new(), Vec::new());
+        self.frames.push(Frame {
+            function: span,
+            start,
+            turn_start: start,
+            regions,
+            is_detour,
+            results,
+            condition: None,
+            yielded,
+        });
+        self.bind_parameters(function, scope, this, arguments);
+        let flow = self.run_body(&function.body, scope);
+        let Some(mut frame) = self.frames.pop() else { unreachable!("the frame was pushed above") };
+        if function.is_generator {
+            return (self.array(frame.yielded, span), Vec::new());
+        }
+        if !flow.ends {
+            frame.results.push((Item::one(Value::Undefined, span), matches!(flow.doubt, Some(Doubt::Unexpected(_)))));
+        }
+        let is_give_up =
+            |(item, is_unexpected): &(Item, bool)| *is_unexpected && item.value.truthiness() == Some(false);
+        if !frame.results.iter().all(is_give_up) {
+            frame.results.retain(|result| !is_give_up(result));
+        }
+        let results: Vec<Item> = frame.results.into_iter().map(|(item, _)| item).collect();
+        match results.is_empty() {
+            true => (Value::opaque(Reason::NotModelled, span), results),
+            false => (Value::either(results.iter().map(|item| item.value.clone()), frame.condition), results),
+        }
+    }
+
+    fn bind_parameters(&mut self, function: &Function, scope: ScopeId, this: &Value, arguments: &[Item]) {
+        if !function.is_arrow {
+            let this = if this.is_nullish() { Value::opaque(Reason::NotModelled, function.span) } else { this.clone() };
+            self.declare(scope, "this", this);
+            if self.instance_of(scope).uses_arguments {
+                let all = self.array(arguments.to_vec(), function.span);
+                self.declare(scope, "arguments", all);
+            }
+        }
+        for (index, parameter) in function.parameters.iter().enumerate() {
+            self.bind(&parameter.pattern, argument(arguments, index, parameter.span), scope, Binding::Declare);
+            if let Some(name) = parameter.pattern.name().filter(|_| parameter.is_field) {
+                let value = self.lookup(scope, name, parameter.span);
+                self.set(this, super::Slot::new(name, value, parameter.span));
+            }
+        }
+        if let Some(rest) = &function.rest {
+            let others = self.array(items_after(arguments, function.parameters.len()), function.span);
+            self.bind(rest, Item::one(others, function.span), scope, Binding::Declare);
+        }
+    }
+
+    pub(super) fn note_return(&mut self, result: Item) {
+        let Some(frame) = self.frames.last_mut() else { return };
+        let own_regions = self.regions.get(frame.regions..).unwrap_or_default();
+        if frame.condition.is_none() {
+            frame.condition = own_regions.first().map(|region| region.doubt.cause().clone());
+        }
+        frame.results.push((result, own_regions.iter().any(|region| matches!(region.doubt, Doubt::Unexpected(_)))));
+    }
+
+    pub(super) fn note_yield(&mut self, items: Vec<Item>) {
+        let presence = self.frames.last().map(|frame| self.presence_since(frame.start));
+        if let (Some(frame), Some(presence)) = (self.frames.last_mut(), presence) {
+            frame.yielded.extend(items.into_iter().map(|item| item.under(&presence)));
+        }
+    }
+
+    fn call_unknown(&mut self, call: &Invocation) -> Value {
+        if let Some(result) = self.host.call(self, call).or_else(|| self.builtin(call)) {
+            return result;
+        }
+        let result = call.result();
+        for argument in call.arguments {
+            if self.is_worth_calling(&argument.value) {
+                self.defer(argument.value.clone(), Some(result.as_cause(call.span)));
+            }
+        }
+        result
+    }
+
+    /// Whether a callback should be run although nothing known calls it.
+    pub fn is_worth_calling(&self, callback: &Value) -> bool {
+        callback.options().iter().any(|option| match self.kind(option) {
+            Some(Kind::Function(function, scope)) => {
+                self.scene.follows_everything || self.is_in_focus(function.span, *scope)
+            }
+            Some(Kind::Class { class, scope, .. }) => {
+                self.scene.follows_everything || self.is_in_focus(class.span, *scope)
+            }
+            Some(Kind::Bound { target, .. }) => self.is_worth_calling(target) || self.expectation(target).is_some(),
+            _ => false,
+        })
+    }
+}

@@ -1,0 +1,116 @@
+//! JavaScript's conversions to strings and numbers.
+
+use super::{Evaluator, Item, Kind, Part, Reason, Str, Value, format_number};
+use crate::model::{Field, Span, Text};
+
+/// Longer strings are unknown. It is far above every budget.
+pub(super) const LONGEST_STRING: usize = 4 << 20;
+/// A concatenation keeps the options of its parts apart up to this many results.
+const MOST_SPELLINGS: usize = 4;
+
+impl Value {
+    pub fn to_number(&self) -> Option<f64> {
+        match self {
+            Value::Undefined => Some(f64::NAN),
+            Value::Null => Some(0.0),
+            Value::Bool(value) => Some(f64::from(*value)),
+            Value::Number(number) => Some(*number),
+            Value::String(text) => match text.exact()?.trim() {
+                "" => Some(0.0),
+                digits if digits.contains(|c: char| c.is_ascii_alphabetic()) => None,
+                digits => Some(digits.parse().unwrap_or(f64::NAN)),
+            },
+            _ => None,
+        }
+    }
+}
+
+impl Evaluator<'_> {
+    /// `String(value)`. Several options become a hole.
+    pub fn to_str(&mut self, value: &Value, span: Span) -> Str {
+        let text = match (value, self.kind(value)) {
+            (Value::String(string), _) => return string.clone(),
+            (Value::Undefined, _) => "undefined".to_owned(),
+            (Value::Null, _) => "null".to_owned(),
+            (Value::Bool(value), _) => value.to_string(),
+            (Value::Number(number), _) => format_number(*number),
+            (Value::BigInt(digits), _) => digits.to_string(),
+            (_, Some(Kind::RegExp { source, flags })) => format!("/{source}/{flags}"),
+            (_, Some(Kind::Array(items))) => {
+                let items = items.clone();
+                let joined = self.descend(|this| this.join(&items, &Value::text(",", span), span));
+                return self.to_str(&joined.unwrap_or_else(|| Value::opaque(Reason::Limit, span)), span);
+            }
+            (_, Some(Kind::Plain)) => match self.get(value, "toString", span) {
+                Value::Undefined => "[object Object]".to_owned(),
+                method => match self.call(&method, value, &[], span) {
+                    Value::String(string) => return string,
+                    other => return Str::new([Part::Hole(other.as_cause(span))]),
+                },
+            },
+            _ => return Str::new([Part::Hole(value.as_cause(span))]),
+        };
+        Str::new([Part::computed(&text, span)])
+    }
+
+    pub(super) fn concatenate(&mut self, items: &[Item], span: Span) -> Value {
+        let mut spellings = vec![Vec::new()];
+        let mut condition = None;
+        for Item { value, span, .. } in items {
+            let options = value.options();
+            if options.len() > 1 && spellings.len() * options.len() <= MOST_SPELLINGS {
+                condition = condition.or(value.condition().cloned());
+                let endings: Vec<Str> = options.iter().map(|option| self.to_str(option, *span)).collect();
+                let extend = |start: Vec<Part>| endings.iter().map(move |end| [&start, end.parts()].concat());
+                spellings = spellings.into_iter().flat_map(extend).collect();
+            } else {
+                let ending = self.to_str(value, *span);
+                if !self.spend(ending.parts().len()) {
+                    return Value::opaque(Reason::Limit, *span);
+                }
+                spellings.iter_mut().for_each(|parts| parts.extend_from_slice(ending.parts()));
+            }
+        }
+        Value::either(spellings.into_iter().map(|parts| string_within_limit(parts, span)), condition)
+    }
+
+    /// `items.join(separator)`. An item that may be absent is a hole.
+    pub(super) fn join(&mut self, items: &[Item], separator: &Value, span: Span) -> Value {
+        let mut parts = Vec::with_capacity(items.len() * 2);
+        let mut is_first = true;
+        for item in items {
+            if let Some(cause) = item.presence.cause() {
+                parts.push(Item::one(Value::derived([cause.clone().into(), item.value.clone()], item.span), item.span));
+                continue;
+            }
+            if !std::mem::take(&mut is_first) {
+                parts.push(Item::one(separator.clone(), span));
+            }
+            parts
+                .push(item.with(item.value.map(|it| if it.is_nullish() { Value::text("", span) } else { it.clone() })));
+        }
+        self.concatenate(&parts, span)
+    }
+
+    /// The value as a string field. Of several options, the longest stands for all.
+    pub fn to_text(&mut self, value: &Value, span: Span) -> Field<Text> {
+        let known = value.options().iter().filter(|it| it.unknown().is_none() && !matches!(it, Value::Undefined));
+        let strings: Vec<Str> = known.map(|option| self.to_str(option, span)).collect();
+        let gap = || value.as_cause(span).explain();
+        match strings.into_iter().max_by_key(Str::known_length) {
+            None if matches!(value, Value::Undefined) => Field::Absent,
+            None => Field::Unknown(gap()),
+            Some(string) => {
+                let is_exact = value.options().len() == 1 && string.holes().next().is_none();
+                let gap = (!is_exact).then(|| string.holes().next().map_or_else(gap, |hole| hole.explain()));
+                let is_spelt = |piece: &&crate::model::Piece| string.known_length() == 0 || !piece.range.is_empty();
+                Field::Known(Text::new(string.pieces().filter(is_spelt).cloned().collect(), span, gap))
+            }
+        }
+    }
+}
+
+pub(super) fn string_within_limit(parts: Vec<Part>, span: Span) -> Value {
+    let string = Str::new(parts);
+    if string.known_length() > LONGEST_STRING { Value::opaque(Reason::Limit, span) } else { Value::String(string) }
+}

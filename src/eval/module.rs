@@ -1,0 +1,286 @@
+//! Loading modules on demand, their exports, and the globals that classic scripts share.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::scope::{ScopeId, Variable};
+use super::{Evaluator, Focus, Kind, Origin, Reason, Resolution, Slot, Value};
+use crate::model::Span;
+use crate::syntax::ir::{Export, ImportKind, Imported, Module, Name};
+
+/// The allowance for a module's size: enough to run each of its expressions several times.
+const STEPS_PER_EXPRESSION: usize = 16;
+
+pub(super) struct Instance {
+    pub module: Arc<Module>,
+    pub focus: Arc<Focus>,
+    scope: ScopeId,
+    /// What each specifier gave: a namespace, or an unknown.
+    namespaces: FxHashMap<Name, Value>,
+    /// CommonJS's `module`.
+    common: Option<Value>,
+    pub is_classic: bool,
+    pub uses_arguments: bool,
+    pub is_entry: bool,
+    /// One of its functions has been called.
+    pub is_used: bool,
+    is_being_searched: bool,
+}
+
+impl Evaluator<'_> {
+    /// Runs the top level of a module that the host is interested in.
+    pub fn run_entry(&mut self, module: &Arc<Module>) {
+        self.module_of_file.insert(module.file, self.modules.len());
+        self.instantiate(module, self.host.focus(module), true);
+    }
+
+    /// Runs a script that the program holds in a string, as the page will.
+    pub fn run_embedded(&mut self, module: Module) {
+        self.instantiate(&Arc::new(module), Arc::new(Focus::everything()), true);
+    }
+
+    /// The index of a module, which is run if it has not been.
+    fn load(&mut self, module: &Arc<Module>) -> usize {
+        if let Some(&index) = self.module_of_file.get(&module.file) {
+            return index;
+        }
+        let index = self.modules.len();
+        self.module_of_file.insert(module.file, index);
+        // A module's top level runs once, whoever asks first, so it does not count against that caller's steps.
+        let (steps, limit) = (self.steps, self.step_limit);
+        self.step_limit = self.steps + super::STEPS_PER_ENTRY / 10;
+        self.as_if_at(0, |this| this.instantiate(module, this.host.focus(module), false));
+        self.step_limit = limit + (self.steps - steps);
+        index
+    }
+
+    fn instantiate(&mut self, module: &Arc<Module>, focus: Arc<Focus>, is_entry: bool) {
+        let (index, span) = (self.modules.len(), Span::new(module.file, 0..0));
+        let scope = self.new_scope(None, index);
+        let common = (module.is_classic() && module.outline.mentions("exports")).then(|| {
+            let exports = self.record([], span);
+            let common = self.record([Slot::new("exports", exports.clone(), span)], span);
+            self.declare(scope, "exports", exports);
+            self.declare(scope, "module", common.clone());
+            common
+        });
+        self.modules.push(Instance {
+            module: module.clone(),
+            focus: focus.clone(),
+            scope,
+            namespaces: FxHashMap::default(),
+            common,
+            is_classic: module.is_classic(),
+            uses_arguments: module.outline.mentions("arguments"),
+            is_entry,
+            is_used: false,
+            is_being_searched: false,
+        });
+        self.step_limit += module.outline.size * STEPS_PER_EXPRESSION;
+        for (position, import) in module.imports.iter().enumerate() {
+            for (local, imported) in &import.bindings {
+                self.put(scope, local, Variable::Import(position, imported.clone()));
+            }
+        }
+        self.hoist(&module.body, scope);
+        for (position, import) in module.imports.iter().enumerate().filter(|(_, it)| it.kind == ImportKind::Static) {
+            if import.bindings.is_empty() && focus.is_wanted || focus.eager_imports.contains(&position) {
+                self.namespace(index, &import.specifier, import.kind, import.span);
+            }
+        }
+        let frames = std::mem::take(&mut self.frames);
+        self.run_hoisted(&module.body, scope);
+        self.frames = frames;
+        if is_entry && !self.spend(0) {
+            self.stopped_at.get_or_insert(span);
+        }
+    }
+
+    pub(super) fn instance_of(&self, scope: ScopeId) -> &Instance {
+        &self.modules[self.scope(scope).module]
+    }
+
+    pub(super) fn module_of(&self, scope: ScopeId) -> &Module {
+        &self.instance_of(scope).module
+    }
+
+    pub(super) fn is_in_focus(&self, span: Span, scope: ScopeId) -> bool {
+        self.instance_of(scope).focus.covers(span)
+    }
+
+    pub(super) fn load_script(&mut self, module: usize, position: usize) {
+        let Instance { module: page, focus, .. } = &self.modules[module];
+        if focus.eager_imports.contains(&position) {
+            let (page, import) = (page.clone(), position);
+            self.namespace(module, &page.imports[import].specifier, ImportKind::ScriptTag, page.imports[import].span);
+        }
+    }
+
+    fn namespace(&mut self, from: usize, specifier: &str, kind: ImportKind, span: Span) -> Value {
+        if let Some(namespace) = self.modules[from].namespaces.get(specifier) {
+            return namespace.clone();
+        }
+        let namespace = match self.host.resolve(self.modules[from].module.file, specifier, kind) {
+            Resolution::Module(module) => self.namespace_of(&module, span),
+            Resolution::Package => Value::from_origin(Origin::Package(specifier.into()), span),
+            Resolution::Missing => Value::opaque(Reason::MissingImport(specifier.into()), span),
+        };
+        self.modules[from].namespaces.insert(specifier.into(), namespace.clone());
+        namespace
+    }
+
+    pub fn namespace_of(&mut self, module: &Arc<Module>, span: Span) -> Value {
+        let index = self.load(module);
+        Value::Object(self.allocate(Kind::Namespace(index), span))
+    }
+
+    pub(super) fn imported(&mut self, module: usize, position: usize, imported: &Imported, span: Span) -> Value {
+        let importer = self.modules[module].module.clone();
+        let import = &importer.imports[position];
+        let namespace = self.namespace(module, &import.specifier, import.kind, import.span);
+        match (imported, self.kind(&namespace)) {
+            (Imported::Namespace, _) => namespace,
+            (Imported::Named(name), Some(&Kind::Namespace(exporter))) => {
+                let export = self.descend(|this| this.export(exporter, name, span)).flatten();
+                export.unwrap_or_else(|| match self.modules[exporter].module.errors.first() {
+                    Some(error) => Value::opaque(Reason::Unparsed, error.span),
+                    None => Value::opaque(Reason::MissingExport(name.clone()), import.span),
+                })
+            }
+            (Imported::Named(name), _) => self.get(&namespace, name, span),
+        }
+    }
+
+    pub(super) fn import_dynamically(&mut self, specifier: &Value, scope: ScopeId, span: Span) -> Value {
+        specifier.map(|option| match option.exact() {
+            Some(specifier) => self.namespace(self.scope(scope).module, &specifier, ImportKind::Dynamic, span),
+            None => Value::derived([option.clone()], span),
+        })
+    }
+
+    pub(super) fn require(&mut self, specifier: &Value, scope: ScopeId, span: Span) -> Value {
+        let namespace = self.import_dynamically(specifier, scope, span);
+        match self.kind(&namespace) {
+            Some(&Kind::Namespace(module)) if self.modules[module].common.is_some() || self.is_data(module) => {
+                self.get(&namespace, "default", span)
+            }
+            _ => namespace,
+        }
+    }
+
+    fn is_data(&self, module: usize) -> bool {
+        self.modules[module].module.outline.mentions.is_empty()
+    }
+
+    pub(super) fn export(&mut self, index: usize, name: &str, span: Span) -> Option<Value> {
+        let Instance { module, scope, common, .. } = &self.modules[index];
+        let (module, scope) = (module.clone(), *scope);
+        if let Some(common) = common.clone() {
+            let exports = self.get(&common, "exports", span);
+            let named = self.get(&exports, name, span);
+            return Some(if name == "default" && named.object().is_none() { exports } else { named });
+        }
+        match module.exports.get(name) {
+            Some(Export::Local(local)) => return Some(self.lookup(scope, local, span)),
+            Some(Export::From(position, imported)) => return Some(self.imported(index, *position, imported, span)),
+            None if self.is_data(index) && module.exports.contains_key("default") => {
+                let data = self.export(index, "default", span)?;
+                return Some(self.get(&data, name, span));
+            }
+            None if std::mem::replace(&mut self.modules[index].is_being_searched, true) => return None,
+            None => {}
+        }
+        let mut outside = None;
+        let found = self.re_exported(index, Some(name)).into_iter().find_map(|namespace| match self.kind(&namespace) {
+            Some(&Kind::Namespace(inner)) => self.export(inner, name, span),
+            _ => {
+                outside.get_or_insert(namespace);
+                None
+            }
+        });
+        self.modules[index].is_being_searched = false;
+        found.or_else(|| outside.map(|package| self.get(&package, name, span)))
+    }
+
+    /// The namespaces behind `export *`. A module that cannot have the name `wanted` is not run.
+    fn re_exported(&mut self, index: usize, wanted: Option<&str>) -> Vec<Value> {
+        let module = self.modules[index].module.clone();
+        let mut namespaces = Vec::new();
+        for import in module.imports.iter().filter(|import| import.kind == ImportKind::ReExportAll) {
+            if let (Some(name), Resolution::Module(inner)) =
+                (wanted, self.host.resolve(module.file, &import.specifier, import.kind))
+            {
+                if inner.exports.contains_key(name) {
+                    return vec![self.namespace(index, &import.specifier, import.kind, import.span)];
+                }
+                if inner.imports.iter().all(|import| import.kind != ImportKind::ReExportAll) {
+                    continue;
+                }
+            }
+            namespaces.push(self.namespace(index, &import.specifier, import.kind, import.span));
+        }
+        namespaces
+    }
+
+    pub(super) fn export_names(&mut self, index: usize) -> Vec<Name> {
+        let mut names: Vec<Name> = self.modules[index].module.exports.keys().cloned().collect();
+        if !std::mem::replace(&mut self.modules[index].is_being_searched, true) {
+            for namespace in self.re_exported(index, None) {
+                if let Some(&Kind::Namespace(inner)) = self.kind(&namespace) {
+                    names.extend(self.export_names(inner).into_iter().filter(|name| name != "default"));
+                }
+            }
+            self.modules[index].is_being_searched = false;
+        }
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    pub(super) fn global(&mut self, name: &str, span: Span) -> Value {
+        if let Some(value) = self.defined_global(name, span) {
+            return value;
+        }
+        let provided = self.host.provider(name, span.file).and_then(|provider| {
+            let index = self.load(&provider);
+            let exported = |this: &mut Self, name| this.export(index, name, span).filter(|value| !value.is_nullish());
+            self.defined_global(name, span).or_else(|| exported(self, name)).or_else(|| exported(self, "default"))
+        });
+        provided.unwrap_or_else(|| Value::from_origin(Origin::Global(name.into()), span))
+    }
+
+    /// The names that scripts have assigned on the global object.
+    pub fn assigned_globals(&self) -> impl Iterator<Item = (&Name, Span)> {
+        self.object(self.globals).properties.iter().map(|(name, property)| (name, property.key_span))
+    }
+
+    fn defined_global(&mut self, name: &str, span: Span) -> Option<Value> {
+        if self.object(self.globals).properties.contains_key(name) {
+            let value = self.slot(self.globals, name, span).value;
+            // Any script may change a global flag.
+            let is_flag = value.options().iter().all(|it| it.is_nullish() || matches!(it, Value::Bool(_)));
+            return Some(if is_flag {
+                Value::either([value, Value::opaque(Reason::Changes, span)], None)
+            } else {
+                value
+            });
+        }
+        let holder = self.classic_scope_with(name)?;
+        Some(self.read_variable(holder, name, span))
+    }
+
+    fn classic_scope_with(&self, name: &str) -> Option<ScopeId> {
+        let mut scopes = self.modules.iter().filter(|it| it.is_classic && it.common.is_none()).map(|it| it.scope);
+        scopes.find(|&scope| {
+            matches!(self.scope(scope).variables.get(name), Some(Variable::Set(_) | Variable::Pending(_)))
+        })
+    }
+
+    pub(super) fn set_global(&mut self, slot: Slot) {
+        match self.classic_scope_with(&slot.key) {
+            Some(holder) => self.assign_variable(holder, slot),
+            None => self.define(self.globals, slot),
+        }
+    }
+}

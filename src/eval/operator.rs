@@ -1,0 +1,169 @@
+use std::cmp::Ordering;
+
+use super::{Evaluator, Item, Kind, Origin, Value};
+use crate::model::Span;
+use crate::syntax::ir::{Binary, Unary};
+
+/// An operator is applied to each pair of options only up to this many pairs.
+const MOST_PAIRS: usize = 256;
+
+impl Evaluator<'_> {
+    pub(super) fn unary(&mut self, operator: Unary, operand: &Value, span: Span) -> Value {
+        let unknown = || Value::derived([operand.clone()], span);
+        match operator {
+            Unary::Void | Unary::Delete => Value::Undefined,
+            Unary::Not => presence_test(operand, true, span),
+            Unary::TypeOf if self.expectation(operand).is_some() => {
+                Value::from_origin(Origin::TypeOf(operand.clone()), span)
+            }
+            Unary::TypeOf => operand.map(|option| match self.type_of(option) {
+                Some(name) => Value::text(name, span),
+                None => Value::from_origin(Origin::TypeOf(option.clone()), span),
+            }),
+            Unary::Negate => operand.map(|it| it.to_number().map_or_else(unknown, |number| Value::Number(-number))),
+            Unary::Plus => operand.map(|it| it.to_number().map_or_else(unknown, Value::Number)),
+            Unary::Other => unknown(),
+        }
+    }
+
+    pub fn type_of(&self, value: &Value) -> Option<&'static str> {
+        Some(match value {
+            Value::Undefined => "undefined",
+            Value::Bool(_) => "boolean",
+            Value::Number(_) => "number",
+            Value::BigInt(_) => "bigint",
+            Value::String(_) => "string",
+            Value::Object(_) if self.is_callable(value) => "function",
+            Value::Null | Value::Object(_) => "object",
+            Value::Either(_) | Value::Unknown(_) => return None,
+        })
+    }
+
+    /// A chain of `+`. From the first string on, it is one concatenation.
+    pub(super) fn sum(&mut self, terms: &[Item], span: Span) -> Value {
+        let is_text =
+            |value: &Value| value.options().iter().all(|it| matches!(it, Value::String(_) | Value::Object(_)));
+        let mut total = terms[0].clone();
+        for (index, term) in terms.iter().enumerate().skip(1) {
+            if is_text(&total.value) || is_text(&term.value) {
+                return self.concatenate(&[&[total], &terms[index..]].concat(), span);
+            }
+            total.value = self.binary(Binary::Add, &total.value, &term.value, span);
+        }
+        total.value
+    }
+
+    pub(super) fn binary(&mut self, operator: Binary, left: &Value, right: &Value, span: Span) -> Value {
+        if let Binary::Equal { negated, .. } = operator
+            && let Some(test) =
+                self.feature_test(left, right, negated, span).or_else(|| self.feature_test(right, left, negated, span))
+        {
+            return test;
+        }
+        let unknown = || Value::derived([left.clone(), right.clone()], span);
+        if left.options().len() * right.options().len() > MOST_PAIRS {
+            return unknown();
+        }
+        let mut shared_unknown = None;
+        left.map(|left| {
+            right.map(|right| {
+                self.apply(operator, left, right, span)
+                    .unwrap_or_else(|| shared_unknown.get_or_insert_with(unknown).clone())
+            })
+        })
+    }
+
+    /// `feature === undefined` or `typeof feature === "function"`, kept as a test of that feature.
+    fn feature_test(&self, tested: &Value, against: &Value, negated: bool, span: Span) -> Option<Value> {
+        let (subject, holds_if_absent) = match (tested.unknown().map(|it| it.origin()), against) {
+            (Some(Origin::TypeOf(subject)), _) => (subject, against.exact()? == "undefined"),
+            (_, Value::Undefined | Value::Null) => (tested, true),
+            (Some(Origin::Test { .. }), Value::Bool(expected)) => (tested, !expected),
+            _ => return None,
+        };
+        self.expectation(subject).map(|_| presence_test(subject, holds_if_absent != negated, span))
+    }
+
+    fn apply(&mut self, operator: Binary, left: &Value, right: &Value, span: Span) -> Option<Value> {
+        let is_text = |value: &Value| matches!(value, Value::String(_) | Value::Object(_));
+        let arithmetic =
+            |compute: fn(f64, f64) -> f64| Some(Value::Number(compute(left.to_number()?, right.to_number()?)));
+        let compare = |accept: fn(Ordering) -> bool| {
+            let order = match (left.exact(), right.exact()) {
+                (Some(left), Some(right)) => Some(left.encode_utf16().cmp(right.encode_utf16())),
+                _ => left.to_number()?.partial_cmp(&right.to_number()?),
+            };
+            Some(Value::Bool(order.is_some_and(accept)))
+        };
+        match operator {
+            Binary::Add if is_text(left) || is_text(right) => {
+                Some(self.concatenate(&[Item::one(left.clone(), span), Item::one(right.clone(), span)], span))
+            }
+            Binary::Add => arithmetic(|a, b| a + b),
+            Binary::Subtract => arithmetic(|a, b| a - b),
+            Binary::Multiply => arithmetic(|a, b| a * b),
+            Binary::Divide => arithmetic(|a, b| a / b),
+            Binary::Remainder => arithmetic(|a, b| a % b),
+            Binary::Power => arithmetic(f64::powf),
+            Binary::Equal { strict, negated } => Some(Value::Bool(equals(left, right, strict)? != negated)),
+            Binary::Less => compare(Ordering::is_lt),
+            Binary::LessOrEqual => compare(Ordering::is_le),
+            Binary::Greater => compare(Ordering::is_gt),
+            Binary::GreaterOrEqual => compare(Ordering::is_ge),
+            Binary::In => {
+                let key = self.property_key(left, span)?;
+                Some(self.has_property(right, &key, span))
+            }
+            Binary::InstanceOf => self.is_instance(left, right, span).map(Value::Bool),
+            Binary::Other => None,
+        }
+    }
+
+    pub(super) fn has_property(&mut self, base: &Value, key: &str, span: Span) -> Value {
+        let is_listed = base.object().is_some_and(|id| self.object(id).properties.contains_key(key));
+        self.get(base, key, span).map(|value| match value {
+            Value::Unknown(_) if !is_listed => presence_test(value, false, span),
+            _ => Value::Bool(is_listed || !matches!(value, Value::Undefined)),
+        })
+    }
+
+    fn is_instance(&mut self, value: &Value, class: &Value, span: Span) -> Option<bool> {
+        let Some(id) = value.object() else { return value.unknown().is_none().then_some(false) };
+        let prototype = class.object().map(|class| self.slot(class, "prototype", span).value.object());
+        match (class.unknown().and_then(|class| class.global()), &self.object(id).kind, prototype) {
+            (Some("Object"), ..) => Some(true),
+            (Some("Array"), kind, _) => Some(matches!(kind, Kind::Array(_))),
+            (Some("Map"), kind, _) => Some(matches!(kind, Kind::Map(_))),
+            (Some("Set"), kind, _) => Some(matches!(kind, Kind::Set(_))),
+            (Some("RegExp"), kind, _) => Some(matches!(kind, Kind::RegExp { .. })),
+            (Some("Function"), kind, _) => Some(kind.is_callable()),
+            // A promise is evaluated as its result.
+            (Some("Promise"), ..) => None,
+            (.., Some(prototype)) => {
+                let mut chain = std::iter::successors(self.object(id).prototype, |&id| self.object(id).prototype);
+                Some(chain.any(|link| Some(link) == prototype))
+            }
+            _ => self.object(id).prototype.is_none().then_some(false),
+        }
+    }
+}
+
+/// `!!value`, or `!value` when negated.
+pub(super) fn presence_test(value: &Value, negated: bool, span: Span) -> Value {
+    match value.truthiness() {
+        Some(truthy) => Value::Bool(truthy != negated),
+        None => Value::from_origin(Origin::Test { subject: value.clone(), negated }, span),
+    }
+}
+
+/// `===`, or `==` when not strict, on single values.
+pub(super) fn equals(left: &Value, right: &Value, strict: bool) -> Option<bool> {
+    match (left, right) {
+        (Value::Unknown(_) | Value::Either(_), _) | (_, Value::Unknown(_) | Value::Either(_)) => None,
+        (Value::Number(left), Value::Number(right)) => Some(left == right),
+        (Value::String(left), Value::String(right)) => Some(left.exact()? == right.exact()?),
+        _ if strict || std::mem::discriminant(left) == std::mem::discriminant(right) => Some(left.is_same(right)),
+        _ if left.is_nullish() || right.is_nullish() => Some(left.is_nullish() && right.is_nullish()),
+        _ => Some(left.to_number()? == right.to_number()?),
+    }
+}

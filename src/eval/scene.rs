@@ -1,0 +1,230 @@
+//! Code that runs after the top level: callbacks, and functions in focus that nothing was seen to call.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use super::scope::ScopeId;
+use super::{ANY_ELEMENT, Doubt, Evaluator, Item, Kind, ObjectId, Origin, Presence, Region, Unknown, Value};
+use crate::model::Span;
+use crate::syntax::ir::Function;
+
+/// One run of the event loop.
+#[derive(Clone, Default)]
+pub(super) struct Scene {
+    /// When it started. The top level starts at 0.
+    pub start: u32,
+    /// Scenes share an activation when one is certain to follow the other.
+    pub activation: u32,
+    /// Every call and callback is followed, not only those in focus.
+    pub follows_everything: bool,
+    /// The functions that led to it, which are not entered again.
+    lineage: Rc<[Span]>,
+}
+
+#[derive(Default)]
+pub(super) struct Agenda {
+    callbacks: VecDeque<Callback>,
+    /// Functions that their module never names, then the others, which the first may yet call.
+    uncalled: [VecDeque<Uncalled>; 2],
+    /// Those of other modules, which wait until their module is used.
+    elsewhere: Vec<Uncalled>,
+}
+
+struct Callback {
+    function: Value,
+    /// The call that may run it. Without one it is certain to run, with no arguments.
+    caller: Option<Unknown>,
+    regions: Vec<Region>,
+    scene: Scene,
+}
+
+struct Uncalled {
+    function: ObjectId,
+    module: usize,
+    is_named: bool,
+    /// The object that it is a method of.
+    home: Option<ObjectId>,
+    lineage: Rc<[Span]>,
+}
+
+impl Evaluator<'_> {
+    pub fn activation(&self) -> u32 {
+        self.scene.activation
+    }
+
+    pub fn follows_everything(&self) -> bool {
+        self.scene.follows_everything
+    }
+
+    /// Queues a callback, to run under the conditions that hold now.
+    pub fn defer(&mut self, function: Value, caller: Option<Unknown>) {
+        let callback = Callback { function, caller, regions: self.regions.clone(), scene: self.scene.clone() };
+        if self.scene.follows_everything {
+            self.run_callback(&callback);
+        } else {
+            self.agenda.callbacks.push_back(callback);
+        }
+    }
+
+    pub(super) fn note_callable(&mut self, function: ObjectId, name: Option<&str>, scope: ScopeId) {
+        if self.scene.follows_everything || !self.is_in_focus(self.object(function).span, scope) {
+            return;
+        }
+        let instance = self.instance_of(scope);
+        let is_named = name.is_some_and(|name| instance.focus.is_used(name));
+        let (module, lineage) = (self.scope(scope).module, self.scene.lineage.clone());
+        let uncalled = Uncalled { function, module, is_named, home: None, lineage };
+        match instance.is_entry {
+            true => self.agenda.uncalled[usize::from(is_named)].push_back(uncalled),
+            false => self.agenda.elsewhere.push(uncalled),
+        }
+    }
+
+    pub(super) fn note_home(&mut self, method: &Value, home: ObjectId) {
+        let Agenda { uncalled: [first, second], elsewhere, .. } = &mut self.agenda;
+        for latest in [first.back_mut(), second.back_mut(), elsewhere.last_mut()].into_iter().flatten() {
+            if Some(latest.function) == method.object() {
+                latest.home.get_or_insert(home);
+            }
+        }
+    }
+
+    pub(super) fn note_call(&mut self, function: ObjectId, scope: ScopeId) {
+        let span = self.object(function).span;
+        if !self.scene.follows_everything {
+            self.object_mut(function).was_called = true;
+            if self.is_in_focus(span, scope) {
+                self.called.insert(span);
+            }
+            let module = self.scope(scope).module;
+            self.modules[module].is_used = true;
+        }
+    }
+
+    /// Runs everything that is left to run after the top level.
+    pub fn run_agenda(&mut self) {
+        while self.spend(1) {
+            if let Some(callback) = self.agenda.callbacks.pop_front() {
+                let span = callback.function.object().map(|id| self.object(id).span);
+                self.in_scene(&callback.scene, span, callback.regions.clone(), |this| this.run_callback(&callback));
+            } else if let Some(uncalled) = self.agenda.uncalled.iter_mut().find_map(VecDeque::pop_front) {
+                self.enter(&uncalled);
+            } else {
+                let modules = &self.modules;
+                let is_due = |it: &mut Uncalled| modules[it.module].is_used && modules[it.module].focus.is_wanted;
+                for due in self.agenda.elsewhere.extract_if(.., is_due) {
+                    self.agenda.uncalled[usize::from(due.is_named)].push_back(due);
+                }
+                if self.agenda.uncalled.iter().all(VecDeque::is_empty) {
+                    return;
+                }
+            }
+        }
+        self.stopped_at.get_or_insert(self.object(self.globals).span);
+    }
+
+    /// Enters the uncalled functions of the module that made `object`, which may be what gives it a value.
+    pub fn enter_makers_of(&mut self, object: ObjectId) {
+        let Some(&module) = self.module_of_file.get(&self.object(object).span.file) else { return };
+        let Agenda { uncalled: [first, _], elsewhere, .. } = &mut self.agenda;
+        let mut makers: Vec<Uncalled> = elsewhere.extract_if(.., |it| it.module == module && !it.is_named).collect();
+        if self.modules[module].is_entry {
+            makers.extend(first.drain(..));
+        }
+        makers.iter().for_each(|maker| self.enter(maker));
+    }
+
+    fn run_callback(&mut self, callback: &Callback) {
+        let span = callback.caller.as_ref().map_or(self.object(self.globals).span, Unknown::span);
+        let given = callback.caller.as_ref().map(|caller| {
+            let value =
+                Value::from_origin(Origin::Member { base: caller.clone().into(), key: ANY_ELEMENT.into() }, span);
+            Item { value, span, presence: Presence::Many(caller.clone()) }
+        });
+        if callback.caller.is_some() && !self.scene.follows_everything {
+            self.scene.activation = self.scene.start;
+        }
+        let doubt = callback.caller.clone().map(Doubt::Open);
+        self.within(doubt, |this| {
+            this.call(
+                &callback.function,
+                &Value::Undefined,
+                &vec![given; 3].into_iter().flatten().collect::<Vec<_>>(),
+                span,
+            )
+        });
+    }
+
+    fn in_scene(&mut self, parent: &Scene, function: Option<Span>, regions: Vec<Region>, run: impl FnOnce(&mut Self)) {
+        if function.is_some_and(|function| parent.lineage.contains(&function)) {
+            return;
+        }
+        let lineage = parent.lineage.iter().copied().chain(function).collect();
+        let scene = Scene { start: self.next_time(), lineage, ..parent.clone() };
+        let outer = (std::mem::replace(&mut self.scene, scene), std::mem::replace(&mut self.regions, regions));
+        run(self);
+        (self.scene, self.regions) = outer;
+    }
+
+    /// Calls a function with unknown arguments.
+    fn enter(&mut self, uncalled: &Uncalled) {
+        let id = uncalled.function;
+        if self.object(id).was_called {
+            return;
+        }
+        let span = self.object(id).span;
+        let scene = Scene { activation: self.clock, lineage: uncalled.lineage.clone(), ..Scene::default() };
+        self.in_scene(&scene, Some(span), Vec::new(), |this| {
+            let doubt = Some(Doubt::Open(Value::Undefined.as_cause(span)));
+            let Kind::Function(function, scope) = this.object(id).kind.clone() else {
+                this.within(doubt, |this| this.instance(&Value::Object(id)));
+                return;
+            };
+            let home = uncalled.home.map_or(Value::Undefined, Value::Object);
+            let class = this.get(&home, "constructor", span);
+            let receiver = this.instance(&class).unwrap_or(home);
+            let arguments = this.made_up_arguments(&function, scope);
+            if !std::mem::replace(&mut this.object_mut(id).was_called, true) {
+                // What the set-up above made is older than this call, and other code may have changed it.
+                this.scene.start = this.next_time();
+                this.within(doubt, |this| this.results(id, &receiver, &arguments, span));
+            }
+        });
+    }
+
+    pub(super) fn made_up_arguments(&mut self, function: &Function, scope: ScopeId) -> Vec<Item> {
+        let unknown = |name: Option<&str>, span| {
+            Unknown::new(Origin::Parameter { function: function.span, name: name.unwrap_or("{…}").into() }, span)
+        };
+        let mut arguments = Vec::new();
+        for parameter in &function.parameters {
+            // A parameter typed as a class in focus gets an instance, as from Angular's injector.
+            let class = parameter.type_name.as_ref().filter(|name| self.instance_of(scope).focus.is_used(name));
+            let class = class.filter(|name| self.holder(scope, name).is_some());
+            let class = class.map(|name| self.lookup(scope, name, parameter.span));
+            let instance = class.and_then(|class| self.instance(&class));
+            let name = parameter.pattern.name().map(|name| name.as_str());
+            arguments.push(Item::one(instance.unwrap_or_else(|| unknown(name, parameter.span).into()), parameter.span));
+        }
+        if let Some(rest) = &function.rest {
+            let list = unknown(rest.name().map(|name| name.as_str()), function.span);
+            arguments.extend(self.items(&list.into(), function.span));
+        }
+        arguments
+    }
+
+    /// Calls `function` as an outside caller would at any later time, following everything that it does for at most
+    /// `steps`. Gives each value that it may return, or nothing if the steps ran out.
+    pub fn probe(&mut self, function: ObjectId, this: &Value, arguments: &[Item], steps: usize) -> Option<Vec<Item>> {
+        let span = self.object(function).span;
+        let mut results = None;
+        self.step_limit = self.steps + steps;
+        self.in_scene(&Scene { follows_everything: true, ..Scene::default() }, None, Vec::new(), |evaluator| {
+            let doubt = Some(Doubt::Open(Value::Undefined.as_cause(span)));
+            let returned = evaluator.within(doubt, |evaluator| evaluator.results(function, this, arguments, span).1);
+            results = evaluator.spend(0).then_some(returned);
+        });
+        self.step_limit = self.steps + steps;
+        results
+    }
+}

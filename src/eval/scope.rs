@@ -1,0 +1,258 @@
+//! Variables: declaring, reading, assigning and destructuring.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::object::item_at;
+use super::{Cell, Evaluator, Item, Kind, Origin, Presence, Reason, Slot, Truth, Value};
+use crate::model::Span;
+use crate::syntax::ir::{Block, Declaration, DeclarationKind, Imported, Key, Name, Pattern, Stmt};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ScopeId(pub(super) u32);
+
+pub(super) struct Scope {
+    parent: Option<ScopeId>,
+    /// An index into the loaded modules.
+    pub module: usize,
+    pub born: u32,
+    pub variables: FxHashMap<Name, Variable>,
+}
+
+#[derive(Clone)]
+pub(super) enum Variable {
+    Set(Cell),
+    /// A constant that is worked out when it is first read, so that unused imports are never loaded.
+    Pending(Arc<Declaration>),
+    Running,
+    /// An index into the module's imports.
+    Import(usize, Imported),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Binding {
+    Declare,
+    Assign,
+}
+
+impl Evaluator<'_> {
+    pub(super) fn scope(&self, id: ScopeId) -> &Scope {
+        &self.scopes[id.0 as usize]
+    }
+
+    pub(super) fn new_scope(&mut self, parent: Option<ScopeId>, module: usize) -> ScopeId {
+        let born = self.next_time();
+        self.scopes.push(Scope { parent, module, born, variables: FxHashMap::default() });
+        ScopeId(self.scopes.len() as u32 - 1)
+    }
+
+    pub(super) fn child_scope(&mut self, parent: ScopeId) -> ScopeId {
+        self.new_scope(Some(parent), self.scope(parent).module)
+    }
+
+    /// A copy of a `for` loop's scope, so that a closure keeps the counter of the turn that made it.
+    pub(super) fn scope_of_next_turn(&mut self, scope: ScopeId) -> ScopeId {
+        let Scope { parent, module, variables, .. } = self.scope(scope);
+        let (parent, module, variables) = (*parent, *module, variables.clone());
+        let next = self.new_scope(parent, module);
+        self.scopes[next.0 as usize].variables = variables;
+        next
+    }
+
+    pub(super) fn put(&mut self, scope: ScopeId, name: &str, variable: Variable) {
+        self.scopes[scope.0 as usize].variables.insert(name.into(), variable);
+    }
+
+    pub(super) fn declare(&mut self, scope: ScopeId, name: &str, value: Value) {
+        self.put(scope, name, Variable::Set(Cell::new(value)));
+    }
+
+    /// Declares what a block's code can see before it reaches the declaration.
+    pub(super) fn hoist(&mut self, block: &Block, scope: ScopeId) {
+        for name in &block.hoisted {
+            if !self.scope(scope).variables.contains_key(name) {
+                self.declare(scope, name, Value::Undefined);
+            }
+        }
+        for statement in &block.statements {
+            match statement {
+                Stmt::Function(name, function) => {
+                    let closure = self.closure(function, scope);
+                    self.declare(scope, name, closure);
+                }
+                Stmt::Declare(declaration) if declaration.kind != DeclarationKind::Var => {
+                    for name in &declaration.names {
+                        self.put(scope, name, Variable::Pending(declaration.clone()));
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    pub(super) fn holder(&self, scope: ScopeId, name: &str) -> Option<ScopeId> {
+        std::iter::successors(Some(scope), |&id| self.scope(id).parent)
+            .find(|&id| self.scope(id).variables.contains_key(name))
+    }
+
+    pub(super) fn lookup(&mut self, scope: ScopeId, name: &str, span: Span) -> Value {
+        match self.holder(scope, name) {
+            Some(holder) => self.read_variable(holder, name, span),
+            None => self.global(name, span),
+        }
+    }
+
+    pub(super) fn read_variable(&mut self, holder: ScopeId, name: &str, span: Span) -> Value {
+        let scope = self.scope(holder);
+        match scope.variables.get(name) {
+            Some(Variable::Set(cell)) => {
+                let (value, module, born) = (self.read_cell(cell), scope.module, scope.born);
+                self.allow_for_change(value, name, module, born, span)
+            }
+            Some(Variable::Pending(declaration)) => {
+                let (declaration, born) = (declaration.clone(), scope.born);
+                self.as_if_at(born, |this| this.run_declaration(&declaration, holder));
+                self.read_variable(holder, name, span)
+            }
+            Some(Variable::Import(index, imported)) => self.imported(scope.module, *index, &imported.clone(), span),
+            Some(Variable::Running) | None => Value::opaque(Reason::Cycle, span),
+        }
+    }
+
+    /// State that other functions change may hold something else by the time that a callback reads it.
+    pub(super) fn allow_for_change(&mut self, value: Value, name: &str, module: usize, born: u32, span: Span) -> Value {
+        if born >= self.scene.start || !self.modules[module].module.outline.shared_state.contains(name) {
+            return value;
+        }
+        self.changeable_reads += 1;
+        match value {
+            Value::Object(_) | Value::Unknown(_) => value,
+            Value::String(ref text) if !self.scene.follows_everything && text.known_length() > 0 => value,
+            _ => Value::either([value, Value::opaque(Reason::Changes, span)], None),
+        }
+    }
+
+    pub(super) fn run_declaration(&mut self, declaration: &Declaration, scope: ScopeId) {
+        let binding = if declaration.kind == DeclarationKind::Var { Binding::Assign } else { Binding::Declare };
+        if binding == Binding::Declare {
+            declaration.names.iter().for_each(|name| self.put(scope, name, Variable::Running));
+        }
+        let item = match &declaration.value {
+            Some(value) => Item::one(self.eval(value, scope), value.span),
+            None if binding == Binding::Assign => return,
+            None => Item::one(Value::Undefined, declaration.span),
+        };
+        match (&declaration.target, self.holder(scope, declaration.names.first().map_or("", Name::as_str))) {
+            // A `var` in a branch is first given a value there, and the code after it relies on that.
+            (Pattern::Name(name, _), Some(holder)) if binding == Binding::Assign && self.is_unset(holder, name) => {
+                self.declare(holder, name, item.value);
+            }
+            (target, _) => self.bind(target, item, scope, binding),
+        }
+    }
+
+    fn is_unset(&self, holder: ScopeId, name: &str) -> bool {
+        let variable = self.scope(holder).variables.get(name);
+        matches!(variable, Some(Variable::Set(cell)) if matches!(self.read_cell(cell), Value::Undefined))
+    }
+
+    pub(super) fn assign_variable(&mut self, scope: ScopeId, slot: Slot) {
+        let Some(holder) = self.holder(scope, &slot.key) else { return self.set_global(slot) };
+        let scope = self.scope(holder);
+        let old = if let Some(Variable::Set(cell)) = scope.variables.get(&slot.key) { Some(cell) } else { None };
+        let cell = self.written(old, scope.born, slot.value);
+        self.put(holder, &slot.key, Variable::Set(cell));
+    }
+
+    pub(super) fn bind(&mut self, pattern: &Pattern, item: Item, scope: ScopeId, binding: Binding) {
+        match pattern {
+            Pattern::Ignore => {}
+            Pattern::Name(name, _) if binding == Binding::Declare => self.declare(scope, name, item.value),
+            Pattern::Name(name, span) => self.assign_variable(scope, Slot::new(name, item.value, *span)),
+            Pattern::Access(access) => {
+                let base = self.eval(&access.object, scope);
+                match self.eval_key(&access.key, scope) {
+                    Ok((key, key_span)) => self.set(&base, Slot { key, key_span, value: item.value, span: item.span }),
+                    Err(key) => self.set_somewhere(&base, &key, item),
+                }
+            }
+            Pattern::Default(inner, default) => {
+                let is_given = |option: &&Value| !matches!(option, Value::Undefined);
+                let given: Vec<Value> = item.value.options().iter().filter(is_given).cloned().collect();
+                let may_be_absent = given.len() < item.value.options().len() || given.iter().any(is_uncalled_parameter);
+                let truth = if given.is_empty() || !may_be_absent {
+                    Truth::Known(may_be_absent)
+                } else {
+                    Truth::Open(item.value.as_cause(item.span))
+                };
+                let span = if given.is_empty() { default.span } else { item.span };
+                let default = self.when(&truth, |this| this.eval(default, scope));
+                let value = Value::either(given.into_iter().chain(default), item.value.condition().cloned());
+                self.bind(inner, Item::one(value, span), scope, binding);
+            }
+            Pattern::Object(entries, rest) => self.bind_object(entries, rest.as_deref(), item, scope, binding),
+            Pattern::Array(patterns, rest) => {
+                let items = self.items(&item.value.present(), item.span);
+                for (index, pattern) in patterns.iter().enumerate() {
+                    let value = item.value.present().map(|option| match option {
+                        Value::Unknown(_) | Value::Object(_)
+                            if !matches!(self.kind(option), Some(Kind::Set(_) | Kind::Map(_))) =>
+                        {
+                            self.get(option, &index.to_string(), item.span)
+                        }
+                        _ => item_at(&items, index),
+                    });
+                    let span = items.get(index).map_or(item.span, |item| item.span);
+                    self.bind(pattern, Item::one(value, span), scope, binding);
+                }
+                if let Some(rest) = rest {
+                    let array = self.array(items_after(&items, patterns.len()), item.span);
+                    self.bind(rest, item.with(array), scope, binding);
+                }
+            }
+        }
+    }
+
+    fn bind_object(
+        &mut self,
+        entries: &[(Key, Pattern)],
+        rest: Option<&Pattern>,
+        item: Item,
+        scope: ScopeId,
+        binding: Binding,
+    ) {
+        let source =
+            if item.value.is_nullish() { Value::opaque(Reason::Changes, item.span) } else { item.value.present() };
+        let mut taken = Vec::new();
+        for (key, pattern) in entries {
+            let value = match self.eval_key(key, scope) {
+                Ok((name, span)) => {
+                    let value = self.read_property(&source, &name, span, scope);
+                    taken.push(name);
+                    value
+                }
+                Err(computed) => self.get_computed(&source, &computed, key.span()),
+            };
+            self.bind(pattern, Item::one(value, key.span()), scope, binding);
+        }
+        if let Some(rest) = rest {
+            let span = source.object().map_or(item.span, |id| self.object(id).span);
+            let copy = self.allocate(Kind::Plain, span);
+            self.copy_properties(copy, &source, item.span);
+            self.object_mut(copy).properties.retain(|key, _| !taken.contains(key));
+            self.bind(rest, item.with(Value::Object(copy)), scope, binding);
+        }
+    }
+}
+
+/// A parameter with no known caller may well be left to its default.
+fn is_uncalled_parameter(value: &Value) -> bool {
+    value.unknown().is_some_and(|unknown| matches!(unknown.root().origin(), Origin::Parameter { .. }))
+}
+
+/// The items that are left when the first `count` are taken.
+pub(super) fn items_after(items: &[Item], count: usize) -> Vec<Item> {
+    let is_left = |(index, item): &(usize, &Item)| *index >= count || matches!(item.presence, Presence::Many(_));
+    items.iter().enumerate().filter(is_left).map(|(_, item)| item.clone()).collect()
+}

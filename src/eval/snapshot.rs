@@ -1,0 +1,191 @@
+//! `JSON.stringify`: a value as JSON, with a note of what JSON cannot hold.
+
+use super::convert::string_within_limit;
+use super::{Evaluator, Kind, ObjectId, Part, Reason, Value, format_number};
+use crate::model::{ChangedValue, Entry, Field, Gap, Json, JsonKind, Span};
+
+const DEEPEST: usize = 64;
+/// The size of one snapshot, counting each value and each 64 bytes of text.
+const LARGEST: usize = 100_000;
+
+#[derive(Default)]
+pub struct Snapshot {
+    pub changed: Vec<ChangedValue>,
+    /// What would make `JSON.stringify` throw.
+    pub fatal: Option<(Span, &'static str)>,
+    ancestors: Vec<ObjectId>,
+    size: usize,
+}
+
+impl Snapshot {
+    /// Nothing for a value that JSON leaves out.
+    pub fn take(&mut self, evaluator: &mut Evaluator, value: &Value, span: Span) -> Option<Json> {
+        self.size += 1;
+        let kind = match value {
+            _ if self.size > LARGEST || self.ancestors.len() > DEEPEST => {
+                unknown(&Value::opaque(Reason::Limit, span), span)
+            }
+            Value::Undefined => return None,
+            Value::Null => JsonKind::Null,
+            Value::Bool(value) => JsonKind::Bool(*value),
+            Value::Number(number) if number.is_finite() => JsonKind::Number(*number),
+            Value::Number(number) => {
+                self.change(span, if number.is_nan() { "`NaN`" } else { "`Infinity`" }, "`null`", JsonKind::Null)
+            }
+            Value::BigInt(_) => self.fail(span, "a BigInt"),
+            Value::Object(id) => return self.object(evaluator, *id, span),
+            Value::Either(either) if !either.options.iter().any(|it| matches!(it, Value::String(_))) => {
+                // An optional part is shown as it is when present.
+                match value.present() {
+                    only @ (Value::Object(_) | Value::Undefined) => return self.take(evaluator, &only, span),
+                    _ => unknown(value, span),
+                }
+            }
+            Value::String(_) | Value::Either(_) | Value::Unknown(_) => match evaluator.to_text(value, span) {
+                Field::Known(text) => {
+                    self.size += text.value.len() / 64;
+                    return Some(Json { span: text.span, kind: JsonKind::String(text) });
+                }
+                _ => unknown(value, span),
+            },
+        };
+        Some(Json { span, kind })
+    }
+
+    fn object(&mut self, evaluator: &mut Evaluator, id: ObjectId, span: Span) -> Option<Json> {
+        if self.ancestors.contains(&id) {
+            return Some(Json { span, kind: self.fail(span, "a cycle") });
+        }
+        let (value, own_span) = (Value::Object(id), evaluator.object(id).span);
+        let empty = JsonKind::Object(Vec::new(), None);
+        self.ancestors.push(id);
+        let kind = match evaluator.object(id).kind.clone() {
+            kind if kind.is_callable() => None,
+            Kind::RegExp { .. } => Some(self.change(span, "a regular expression", "`{}`", empty)),
+            Kind::Set(_) => Some(self.change(span, "a `Set`", "`{}`", empty)),
+            Kind::Map(_) => Some(self.change(span, "a `Map`", "`{}`", empty)),
+            Kind::Array(items) => {
+                let gap = items.iter().find_map(|item| item.presence.cause()).map(|cause| cause.explain());
+                let certain = items.iter().filter(|item| item.is_certain()).map(|item| {
+                    let json = self.take(evaluator, &item.value, item.span);
+                    json.unwrap_or_else(|| Json {
+                        span: item.span,
+                        kind: self.change(item.span, "`undefined`", "`null`", JsonKind::Null),
+                    })
+                });
+                Some(JsonKind::Array(certain.collect(), gap))
+            }
+            _ => match evaluator.get(&value, "toJSON", span) {
+                method if evaluator.is_callable(&method) => {
+                    let replacement = evaluator.call(&method, &value, &[], span);
+                    self.take(evaluator, &replacement, span).map(|json| json.kind)
+                }
+                _ => Some(self.entries(evaluator, id)),
+            },
+        };
+        self.ancestors.pop();
+        kind.map(|kind| Json { span: own_span, kind })
+    }
+
+    fn entries(&mut self, evaluator: &mut Evaluator, id: ObjectId) -> JsonKind {
+        let gap: Option<Gap> = evaluator.object(id).rest.as_ref().map(|rest| rest.explain());
+        let entries = evaluator.slots(&Value::Object(id)).into_iter().filter_map(|slot| {
+            let value = self.take(evaluator, &slot.value, slot.span)?;
+            Some(Entry { key: slot.key.into(), key_span: slot.key_span, value })
+        });
+        JsonKind::Object(entries.collect(), gap)
+    }
+
+    fn change(&mut self, span: Span, written: &'static str, becomes: &'static str, kind: JsonKind) -> JsonKind {
+        self.changed.push(ChangedValue { span, written, becomes });
+        kind
+    }
+
+    fn fail(&mut self, span: Span, cause: &'static str) -> JsonKind {
+        self.fatal.get_or_insert((span, cause));
+        unknown(&Value::opaque(Reason::NotModelled, span), span)
+    }
+}
+
+fn unknown(value: &Value, span: Span) -> JsonKind {
+    JsonKind::Unknown(value.as_cause(span).explain())
+}
+
+impl Evaluator<'_> {
+    /// The JSON text of a value, with a hole for each part that is unknown.
+    pub fn stringify(&mut self, value: &Value, indent: &str, span: Span) -> Value {
+        let mut snapshot = Snapshot::default();
+        let Some(json) = snapshot.take(self, value, span) else { return Value::Undefined };
+        self.spend(snapshot.size);
+        let hole = Part::Hole(Value::derived([value.clone()], span).as_cause(span));
+        let mut writer = Writer { parts: Vec::new(), indent, hole };
+        writer.write(&json, 0);
+        string_within_limit(writer.parts, span)
+    }
+}
+
+struct Writer<'w> {
+    parts: Vec<Part>,
+    indent: &'w str,
+    hole: Part,
+}
+
+impl Writer<'_> {
+    fn write(&mut self, json: &Json, depth: usize) {
+        match &json.kind {
+            JsonKind::Null => self.push("null", json.span),
+            JsonKind::Bool(value) => self.push(&value.to_string(), json.span),
+            JsonKind::Number(number) => self.push(&format_number(*number), json.span),
+            JsonKind::Unknown(_) => self.parts.push(self.hole.clone()),
+            JsonKind::String(text) => {
+                self.push("\"", json.span);
+                for piece in &text.pieces {
+                    let escaped = serde_json::Value::from(piece.as_str()).to_string();
+                    match &escaped[1..escaped.len() - 1] {
+                        same if same.len() == piece.range.len() => self.parts.push(Part::Known(piece.clone())),
+                        escaped => self.push(escaped, piece.literal.span),
+                    }
+                }
+                self.parts.extend(text.gap.as_ref().map(|_| self.hole.clone()));
+                self.push("\"", json.span);
+            }
+            JsonKind::Array(items, gap) => {
+                self.list(["[", "]"], items.iter().map(|item| (None, item)).collect(), gap.is_some(), json.span, depth);
+            }
+            JsonKind::Object(entries, gap) => {
+                let entries = entries.iter().map(|entry| (Some(entry), &entry.value)).collect();
+                self.list(["{", "}"], entries, gap.is_some(), json.span, depth);
+            }
+        }
+    }
+
+    fn list(
+        &mut self,
+        brackets: [&str; 2],
+        members: Vec<(Option<&Entry>, &Json)>,
+        has_more: bool,
+        span: Span,
+        depth: usize,
+    ) {
+        let line =
+            |depth| if self.indent.is_empty() { String::new() } else { format!("\n{}", self.indent.repeat(depth)) };
+        let (inner_line, outer_line) = (line(depth + 1), line(depth));
+        self.push(brackets[0], span);
+        for (index, (entry, value)) in members.iter().enumerate() {
+            self.push(&format!("{}{inner_line}", if index == 0 { "" } else { "," }), value.span);
+            if let Some(entry) = entry {
+                let space = if self.indent.is_empty() { "" } else { " " };
+                self.push(&format!("{}:{space}", serde_json::Value::from(entry.key.as_str())), entry.key_span);
+            }
+            self.write(value, depth + 1);
+        }
+        if has_more {
+            self.parts.extend([Part::computed(if members.is_empty() { "" } else { "," }, span), self.hole.clone()]);
+        }
+        self.push(&format!("{}{}", if members.is_empty() { "" } else { &outer_line }, brackets[1]), span);
+    }
+
+    fn push(&mut self, text: &str, span: Span) {
+        self.parts.extend((!text.is_empty()).then(|| Part::computed(text, span)));
+    }
+}

@@ -1,0 +1,355 @@
+use super::scope::{Binding, ScopeId, Variable};
+use super::{Doubt, Evaluator, Item, Kind, Presence, Reason, Truth, Unknown, Value};
+use crate::syntax::ir::*;
+
+/// How many more times a loop runs once its condition is in doubt.
+const MOST_DOUBTFUL_TURNS: usize = 128;
+
+/// The ways in which a statement can end.
+#[derive(Clone, Default)]
+pub(super) struct Flow {
+    /// No path reaches the next statement.
+    pub ends: bool,
+    returns: bool,
+    breaks: bool,
+    continues: bool,
+    /// Why the next statement may not be reached.
+    pub doubt: Option<Doubt>,
+}
+
+impl Flow {
+    fn ended() -> Self {
+        Self { ends: true, ..Self::default() }
+    }
+
+    fn jumps(&self) -> bool {
+        self.returns || self.breaks || self.continues
+    }
+
+    fn add_jumps(&mut self, other: &Flow) {
+        self.returns |= other.returns;
+        self.breaks |= other.breaks;
+        self.continues |= other.continues;
+    }
+
+    /// One of two flows, as `condition` has it.
+    fn either(mut self, other: &Flow, condition: &Unknown) -> Flow {
+        self.ends &= other.ends;
+        self.add_jumps(other);
+        self.doubt = self.jumps().then(|| Doubt::Open(condition.clone()));
+        self
+    }
+}
+
+impl Evaluator<'_> {
+    /// Runs a block in a scope of its own.
+    fn run_block(&mut self, block: &Block, scope: ScopeId) -> Flow {
+        let declares = block.statements.iter().any(|statement| !statement.declared_names().is_empty());
+        let scope = if declares { self.child_scope(scope) } else { scope };
+        self.run_body(block, scope)
+    }
+
+    pub(super) fn run_body(&mut self, block: &Block, scope: ScopeId) -> Flow {
+        self.hoist(block, scope);
+        self.run_hoisted(block, scope)
+    }
+
+    pub(super) fn run_hoisted(&mut self, block: &Block, scope: ScopeId) -> Flow {
+        self.within(None, |this| {
+            let mut flow = Flow::default();
+            for statement in &block.statements {
+                let next = this.descend(|this| this.run(statement, scope)).unwrap_or_else(Flow::ended);
+                if this.continue_after(&mut flow, next, scope) {
+                    break;
+                }
+            }
+            flow
+        })
+    }
+
+    /// Adds `next` to `flow`, and puts what follows in doubt if `next` may have jumped. True if nothing follows.
+    fn continue_after(&mut self, flow: &mut Flow, next: Flow, scope: ScopeId) -> bool {
+        flow.add_jumps(&next);
+        flow.ends = next.ends;
+        if let Some(doubt) = next.doubt
+            && !matches!(flow.doubt, Some(Doubt::Unexpected(_)))
+        {
+            let frame = self.frames.last();
+            let floor =
+                if next.breaks || next.continues { frame.map(|it| it.turn_start) } else { frame.map(|it| it.start) };
+            if !next.ends && (flow.doubt.is_none() || self.regions.len() < 64) {
+                self.enter_region(doubt.clone(), floor.unwrap_or(self.scope(scope).born));
+            }
+            flow.doubt = Some(doubt);
+        }
+        flow.ends
+    }
+
+    fn run(&mut self, statement: &Stmt, scope: ScopeId) -> Flow {
+        match statement {
+            Stmt::Function(..) => {}
+            Stmt::Expr(expr) if self.is_beside_the_point(expr, scope) => {}
+            Stmt::Expr(expr) => _ = self.eval(expr, scope),
+            Stmt::Declare(declaration) => self.reach_declaration(declaration, scope),
+            Stmt::Load(import) => self.load_script(self.scope(scope).module, *import),
+            Stmt::Block(block) => return self.run_block(block, scope),
+            Stmt::If(test, then, otherwise) => return self.run_if(test, then, otherwise, scope),
+            Stmt::Loop(repeat) => return self.run_loop(repeat, scope),
+            Stmt::Each(each) => return self.run_each(each, scope),
+            Stmt::Switch(subject, cases) => return self.run_switch(subject, cases, scope),
+            Stmt::Try(attempt) => return self.run_try(attempt, scope),
+            Stmt::Irregular(block) => {
+                let cause = Value::Undefined.as_cause(self.object(self.globals).span);
+                let flow = self.within(Some(Doubt::Repeated(cause.clone())), |this| this.run_block(block, scope));
+                return Flow { breaks: false, continues: false, ..flow }.either(&Flow::default(), &cause);
+            }
+            Stmt::Return(value) => {
+                let item = Item::one(self.eval(value, scope), value.span);
+                self.note_return(item);
+                return Flow { returns: true, ..Flow::ended() };
+            }
+            Stmt::Throw => return Flow::ended(),
+            Stmt::Break => return Flow { breaks: true, ..Flow::ended() },
+            Stmt::Continue => return Flow { continues: true, ..Flow::ended() },
+        }
+        Flow::default()
+    }
+
+    /// A call into another module, out of focus, with nothing that it could change for us. Skipping it saves loading
+    /// most of an application.
+    fn is_beside_the_point(&mut self, expr: &Expr, scope: ScopeId) -> bool {
+        let ExprKind::Name(root) = &expr.root().kind else { return false };
+        let variable = self.holder(scope, root).and_then(|holder| self.scope(holder).variables.get(root));
+        matches!(variable, Some(Variable::Import(..) | Variable::Pending(_)) | None)
+            && !self.scene.follows_everything
+            && !self.is_in_focus(expr.span, scope)
+            && (variable.is_some() || self.module_of(scope).outline.uses_import(expr.span))
+            && !self.passes_object(expr, scope)
+    }
+
+    /// Whether a call is given a variable that holds an object, a function or a feature that the host knows.
+    fn passes_object(&self, expr: &Expr, scope: ScopeId) -> bool {
+        match &expr.kind {
+            ExprKind::Await(inner) | ExprKind::Unary(_, inner) => self.passes_object(inner, scope),
+            ExprKind::Access(access) => self.passes_object(&access.object, scope),
+            ExprKind::Call(call) => {
+                let holds_object = |argument: &Argument| {
+                    let ExprKind::Name(name) = &argument.value.kind else { return false };
+                    let variable = self.holder(scope, name).and_then(|holder| self.scope(holder).variables.get(name));
+                    let Some(Variable::Set(cell)) = variable else { return false };
+                    let value = self.read_cell(cell);
+                    value.options().iter().any(|option| option.object().is_some()) || self.expectation(&value).is_some()
+                };
+                call.arguments.iter().any(holds_object) || self.passes_object(&call.callee, scope)
+            }
+            _ => false,
+        }
+    }
+
+    fn reach_declaration(&mut self, declaration: &Declaration, scope: ScopeId) {
+        let variable = declaration.names.first().and_then(|name| self.scope(scope).variables.get(name));
+        let was_read_early = declaration.kind != DeclarationKind::Var
+            && matches!(variable, Some(Variable::Set(_)))
+            && !self.instance_of(scope).is_classic;
+        let outline = &self.module_of(scope).outline;
+        let can_wait = declaration.kind == DeclarationKind::Const
+            && !self.scene.follows_everything
+            && outline.uses_import(declaration.span)
+            && !outline.uses_unstable_variable(declaration.span)
+            && !self.is_in_focus(declaration.span, scope)
+            && !declaration.value.as_ref().is_some_and(|value| self.passes_object(value, scope));
+        if !was_read_early && !can_wait {
+            self.run_declaration(declaration, scope);
+        }
+    }
+
+    /// Evaluates a condition, which is in doubt if it rests on state that other code changes.
+    pub(super) fn test(&mut self, test: &Expr, scope: ScopeId) -> (Value, Truth) {
+        let reads = self.changeable_reads;
+        let value = self.eval(test, scope);
+        match self.truth(&value, test.span) {
+            Truth::Known(_) if self.changeable_reads != reads && matches!(value, Value::Bool(_) | Value::Number(_)) => {
+                let changes = Value::opaque(Reason::Changes, test.span);
+                (changes.clone(), self.truth(&changes, test.span))
+            }
+            truth => (value, truth),
+        }
+    }
+
+    fn run_if(&mut self, test: &Expr, then: &Block, otherwise: &Block, scope: ScopeId) -> Flow {
+        let (_, truth) = self.test(test, scope);
+        let then = self.when(&truth, |this| this.run_block(then, scope));
+        let otherwise = self.when(&truth.clone().negated(), |this| this.run_block(otherwise, scope));
+        match (truth, then, otherwise) {
+            (Truth::Open(condition), Some(then), Some(otherwise)) => then.either(&otherwise, &condition),
+            (Truth::Expected(outcome, feature), Some(then), Some(otherwise)) => {
+                let (mut expected, unexpected) = if outcome { (then, otherwise) } else { (otherwise, then) };
+                if expected.ends && !unexpected.ends {
+                    expected.ends = false;
+                    expected.doubt = Some(Doubt::Unexpected(feature));
+                }
+                expected
+            }
+            (_, then, otherwise) => then.or(otherwise).unwrap_or_default(),
+        }
+    }
+
+    /// Runs one turn of a loop and adds it to `flow`. True if the loop is over.
+    fn turn(
+        &mut self,
+        flow: &mut Flow,
+        presence: &Presence,
+        scope: ScopeId,
+        run: impl FnOnce(&mut Self) -> Flow,
+    ) -> bool {
+        let start = self.clock + 1;
+        let outer_start = self.frames.last_mut().map(|frame| std::mem::replace(&mut frame.turn_start, start));
+        let mut turn = self.as_often_as(presence, run);
+        if let (Some(frame), Some(outer_start)) = (self.frames.last_mut(), outer_start) {
+            frame.turn_start = outer_start;
+        }
+        turn.ends &= !std::mem::take(&mut turn.continues);
+        if let Some(cause) = presence.cause() {
+            turn = turn.either(&Flow::default(), cause);
+        }
+        turn.doubt = turn.doubt.take().filter(|_| turn.jumps());
+        self.continue_after(flow, turn, scope) || !self.spend(1)
+    }
+
+    /// The flow after a loop or `switch`, where its own `break`s land.
+    fn after_breaks(flow: Flow) -> Flow {
+        Flow { ends: flow.ends && !flow.breaks, breaks: false, doubt: flow.doubt.filter(|_| flow.returns), ..flow }
+    }
+
+    fn run_loop(&mut self, repeat: &Loop, scope: ScopeId) -> Flow {
+        let mut flow = Flow::default();
+        self.within(None, |this| {
+            let (mut scope, mut doubtful_turns) = (scope, 0);
+            let mut skips_test = !repeat.tests_first;
+            loop {
+                let skipped = std::mem::take(&mut skips_test);
+                let test = if skipped { Value::Bool(true) } else { this.eval(&repeat.test, scope) };
+                let may_go_on = test.options().iter().any(|option| option.truthiness() == Some(true));
+                let is_last = match test.truthiness() {
+                    Some(false) => break,
+                    Some(true) if flow.doubt.is_none() => false,
+                    _ => {
+                        doubtful_turns += 1;
+                        // Counting through a list with optional items goes on; anything else stands for every turn.
+                        let goes_on = may_go_on && repeat.update.is_some() && doubtful_turns < MOST_DOUBTFUL_TURNS;
+                        let cause = test.as_cause(repeat.test.span);
+                        if doubtful_turns == 1 || !goes_on {
+                            let doubt = if goes_on { Doubt::Open(cause) } else { Doubt::Repeated(cause) };
+                            this.enter_region(doubt, this.clock + 1);
+                        }
+                        !goes_on
+                    }
+                };
+                let is_over = this.turn(&mut flow, &Presence::One, scope, |this| this.run_block(&repeat.body, scope));
+                if let Some(update) = repeat.update.as_ref().filter(|_| !is_over) {
+                    scope = if repeat.renews_counter { this.scope_of_next_turn(scope) } else { scope };
+                    this.eval(update, scope);
+                }
+                if is_over || is_last {
+                    if doubtful_turns > 0 {
+                        flow = flow.clone().either(&Flow::default(), &test.as_cause(repeat.test.span));
+                    }
+                    break;
+                }
+            }
+        });
+        Self::after_breaks(flow)
+    }
+
+    fn run_each(&mut self, each: &Each, scope: ScopeId) -> Flow {
+        let source = self.eval(&each.source, scope);
+        let source = if each.over_keys { self.keys(&source, each.source.span) } else { source };
+        let items = self.items(&source, each.source.span);
+        let mut flow = Flow::default();
+        self.within(None, |this| {
+            items.into_iter().any(|item| {
+                this.turn(&mut flow, &item.presence.clone(), scope, |this| {
+                    let scope = this.child_scope(scope);
+                    this.bind(
+                        &each.target,
+                        item,
+                        scope,
+                        if each.declares { Binding::Declare } else { Binding::Assign },
+                    );
+                    this.run_body(&each.body, scope)
+                })
+            })
+        });
+        Self::after_breaks(flow)
+    }
+
+    fn run_switch(&mut self, subject: &Expr, cases: &[(Option<Expr>, Block)], scope: ScopeId) -> Flow {
+        let (value, _) = self.test(subject, scope);
+        let (mut starts, mut is_matched) = (Vec::new(), false);
+        for (index, test) in cases.iter().enumerate().filter_map(|(index, (test, _))| Some((index, test.as_ref()?))) {
+            let case = self.eval(test, scope);
+            let equal =
+                self.binary(Binary::Equal { strict: true, negated: false }, &value, &case, test.span).truthiness();
+            starts.extend((equal != Some(false)).then_some(index));
+            is_matched = equal == Some(true);
+            if is_matched {
+                break;
+            }
+        }
+        if !is_matched {
+            starts.push(cases.iter().position(|(test, _)| test.is_none()).unwrap_or(cases.len()));
+        }
+        let cause = value.as_cause(subject.span);
+        let doubt = (starts.len() > 1).then(|| Doubt::Open(cause.clone()));
+        // A case with no statements of its own is the same path as the next one.
+        starts
+            .iter_mut()
+            .for_each(|at| *at += cases[*at..].iter().take_while(|(_, it)| it.statements.is_empty()).count());
+        starts.dedup();
+        let paths = starts.into_iter().map(|start| {
+            self.within(doubt.clone(), |this| {
+                let (mut flow, scope) = (Flow::default(), this.child_scope(scope));
+                _ = cases[start..].iter().any(|(_, body)| {
+                    let next = this.run_body(body, scope);
+                    this.continue_after(&mut flow, next, scope)
+                });
+                flow
+            })
+        });
+        let flow = paths.collect::<Vec<_>>().into_iter().reduce(|a, b| a.either(&b, &cause)).unwrap_or_default();
+        let doubt = flow.doubt.clone().filter(|_| flow.continues || flow.returns);
+        Flow { doubt, ..Self::after_breaks(flow) }
+    }
+
+    fn run_try(&mut self, attempt: &Try, scope: ScopeId) -> Flow {
+        let catches = usize::from(attempt.handler.is_some());
+        self.open_tries += catches;
+        let mut flow = self.run_block(&attempt.body, scope);
+        self.open_tries -= catches;
+        if let Some((error, handler)) = &attempt.handler {
+            let thrown = Value::opaque(Reason::NotModelled, self.object(self.globals).span);
+            let cause = thrown.as_cause(self.object(self.globals).span);
+            let always_throws = flow.ends && !flow.jumps();
+            let handled = self.within((!always_throws).then(|| Doubt::Open(cause.clone())), |this| {
+                let scope = this.child_scope(scope);
+                if let Some(error) = error {
+                    this.bind(error, Item::one(thrown, cause.span()), scope, Binding::Declare);
+                }
+                this.run_body(handler, scope)
+            });
+            if always_throws {
+                flow = handled;
+            } else if flow.ends {
+                flow = flow.either(&handled, &cause);
+            }
+        }
+        let last = self.run_block(&attempt.finalizer, scope);
+        if last.ends { last } else { flow }
+    }
+
+    /// The keys of an object, as `for ... in` and `Object.keys` give them.
+    pub(super) fn keys(&mut self, value: &Value, span: crate::model::Span) -> Value {
+        let keys = self.entries(value, span).into_iter().map(|(key, item)| item.with(key)).collect();
+        Value::Object(self.allocate(Kind::Array(keys), span))
+    }
+}

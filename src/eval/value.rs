@@ -1,0 +1,186 @@
+//! The values that the evaluator computes with.
+
+use std::rc::Rc;
+
+use super::{ObjectId, Str, Unknown};
+use crate::model::Span;
+
+/// Past this many alternatives a value is unknown.
+const MOST_OPTIONS: usize = 128;
+
+#[derive(Clone, Debug)]
+pub enum Value {
+    Undefined,
+    Null,
+    Bool(bool),
+    Number(f64),
+    BigInt(Rc<str>),
+    String(Str),
+    Object(ObjectId),
+    Either(Rc<Either>),
+    Unknown(Unknown),
+}
+
+/// Two or more values, one of which is the real one.
+#[derive(Debug)]
+pub struct Either {
+    pub options: Vec<Value>,
+    /// What decides between them.
+    pub condition: Option<Unknown>,
+}
+
+/// An element of an array, or an argument of a call.
+#[derive(Clone, Debug)]
+pub struct Item {
+    pub value: Value,
+    pub span: Span,
+    pub presence: Presence,
+}
+
+#[derive(Clone, Debug)]
+pub enum Presence {
+    One,
+    /// There if this condition allows.
+    Maybe(Unknown),
+    /// Stands for any number of elements of this unknown list.
+    Many(Unknown),
+}
+
+impl Value {
+    /// One of `values`. No values at all give `undefined`.
+    pub fn either(values: impl IntoIterator<Item = Value>, mut condition: Option<Unknown>) -> Value {
+        let mut options: Vec<Value> = Vec::new();
+        for value in values {
+            if let Value::Either(inner) = &value {
+                condition = condition.or_else(|| inner.condition.clone());
+            }
+            for option in value.options() {
+                if options.len() <= MOST_OPTIONS && !options.iter().any(|seen| seen.is_same(option)) {
+                    options.push(option.clone());
+                }
+            }
+        }
+        match (options.len(), condition) {
+            (0 | 1, _) => options.pop().unwrap_or(Value::Undefined),
+            (count, Some(condition)) if count > MOST_OPTIONS => condition.derived(),
+            (_, condition) => Value::Either(Rc::new(Either { options, condition })),
+        }
+    }
+
+    pub fn options(&self) -> &[Value] {
+        if let Value::Either(either) = self { &either.options } else { std::slice::from_ref(self) }
+    }
+
+    pub fn condition(&self) -> Option<&Unknown> {
+        if let Value::Either(either) = self { either.condition.as_ref() } else { None }
+    }
+
+    /// Applies `change` to each option.
+    pub fn map(&self, mut change: impl FnMut(&Value) -> Value) -> Value {
+        match self {
+            Value::Either(either) => Value::either(either.options.iter().map(change), either.condition.clone()),
+            single => change(single),
+        }
+    }
+
+    /// The value, on the assumption that it is not `null` or `undefined`.
+    pub fn present(&self) -> Value {
+        Value::either(self.options().iter().filter(|option| !option.is_nullish()).cloned(), self.condition().cloned())
+    }
+
+    pub fn is_nullish(&self) -> bool {
+        matches!(self, Value::Undefined | Value::Null)
+    }
+
+    pub fn object(&self) -> Option<ObjectId> {
+        if let Value::Object(id) = self { Some(*id) } else { None }
+    }
+
+    pub fn unknown(&self) -> Option<&Unknown> {
+        if let Value::Unknown(unknown) = self { Some(unknown) } else { None }
+    }
+
+    pub fn number(&self) -> Option<f64> {
+        if let Value::Number(number) = self { Some(*number) } else { None }
+    }
+
+    /// The text of a string with no holes.
+    pub fn exact(&self) -> Option<std::borrow::Cow<'_, str>> {
+        if let Value::String(string) = self { string.exact() } else { None }
+    }
+
+    /// Whether the value is certainly truthy or certainly falsy.
+    pub fn truthiness(&self) -> Option<bool> {
+        match self {
+            Value::Undefined | Value::Null => Some(false),
+            Value::Bool(value) => Some(*value),
+            Value::Number(number) => Some(*number != 0.0 && !number.is_nan()),
+            Value::BigInt(digits) => Some(&**digits != "0"),
+            Value::String(string) if string.known_length() > 0 => Some(true),
+            Value::String(string) => string.exact().map(|_| false),
+            Value::Object(_) => Some(true),
+            Value::Either(either) => {
+                let first = either.options[0].truthiness()?;
+                either.options.iter().all(|option| option.truthiness() == Some(first)).then_some(first)
+            }
+            Value::Unknown(_) => None,
+        }
+    }
+
+    /// Whether two values are the same piece of knowledge. This is not `===`.
+    pub fn is_same(&self, other: &Value) -> bool {
+        match (self, other) {
+            (Value::Undefined, Value::Undefined) | (Value::Null, Value::Null) => true,
+            (Value::Bool(a), Value::Bool(b)) => a == b,
+            (Value::Number(a), Value::Number(b)) => a.to_bits() == b.to_bits(),
+            (Value::BigInt(a), Value::BigInt(b)) => a == b,
+            (Value::String(a), Value::String(b)) => a.is_same(b),
+            (Value::Object(a), Value::Object(b)) => a == b,
+            (Value::Unknown(a), Value::Unknown(b)) => a.is_same(b),
+            _ => false,
+        }
+    }
+}
+
+impl Item {
+    pub fn one(value: Value, span: Span) -> Self {
+        Self { value, span, presence: Presence::One }
+    }
+
+    pub fn with(&self, value: Value) -> Self {
+        Self { value, ..self.clone() }
+    }
+
+    pub fn is_certain(&self) -> bool {
+        matches!(self.presence, Presence::One)
+    }
+
+    /// The same item, there only where `presence` holds too.
+    pub fn under(mut self, presence: &Presence) -> Self {
+        if self.is_certain() || matches!(presence, Presence::Many(_)) {
+            self.presence = presence.clone();
+        }
+        self
+    }
+}
+
+impl Presence {
+    pub fn cause(&self) -> Option<&Unknown> {
+        match self {
+            Presence::One => None,
+            Presence::Maybe(cause) | Presence::Many(cause) => Some(cause),
+        }
+    }
+}
+
+/// JavaScript's `String(number)`.
+pub fn format_number(number: f64) -> String {
+    match number.abs() {
+        size if size.is_nan() => "NaN".to_owned(),
+        f64::INFINITY => if number < 0.0 { "-Infinity" } else { "Infinity" }.to_owned(),
+        0.0 => "0".to_owned(),
+        size if size >= 1e21 => format!("{number:e}").replace('e', "e+"),
+        size if size < 1e-6 => format!("{number:e}"),
+        _ => number.to_string(),
+    }
+}

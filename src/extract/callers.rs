@@ -1,0 +1,231 @@
+//! Finds the files that use a file's exports or globals, by symbol and without parsing the rest of the project.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::page::Visit;
+use super::search::Search;
+use crate::model::FileId;
+use crate::project::{File, Target};
+use crate::syntax::ir::{Export, ImportKind, Imported, Module, Name, Stmt};
+
+/// A module with no more exports than this is taken to be about tools throughout.
+const SMALL_MODULE: usize = 12;
+/// A global that more files than this mention is a common word, and is not followed.
+const MOST_GLOBAL_USERS: usize = 200;
+const PLATFORM_GLOBALS: &[&str] = &[
+    "document",
+    "window",
+    "navigator",
+    "location",
+    "fetch",
+    "process",
+    "import.meta",
+    "localStorage",
+    "sessionStorage",
+    "JSON",
+    "Object",
+    "Array",
+    "String",
+    "Number",
+    "Math",
+    "Date",
+    "URL",
+    "URLSearchParams",
+    "Promise",
+    "Intl",
+    "crypto",
+    "globalThis",
+    "console",
+    "chrome",
+    "AbortController",
+    "Symbol",
+    "require",
+];
+
+/// What one module offers that leads to a registration.
+struct Offer {
+    file: Arc<File>,
+    exports: BTreeSet<Name>,
+    /// Its methods and other names that do.
+    names: Vec<Name>,
+}
+
+/// How a file uses an offer.
+#[derive(Default)]
+struct Usage {
+    names: Vec<Name>,
+    imports: Vec<usize>,
+    /// The names under which it exports the offer again.
+    passed_on: BTreeSet<Name>,
+}
+
+impl Search<'_> {
+    /// Makes entries of the files that import each of these. `true` follows all its exports, and not only those in focus.
+    pub(super) fn follow_to_importers(&mut self, files: Vec<(FileId, bool)>) {
+        let mut offers: Vec<Offer> = files.par_iter().map(|&(file, is_open)| self.offer(file, is_open)).collect();
+        let mut passed_on = FxHashSet::default();
+        while !offers.is_empty() {
+            let usages: Vec<(Arc<File>, &Offer, Usage)> =
+                offers.par_iter().flat_map(|offer| self.usages(offer)).collect();
+            let mut barrels = Vec::new();
+            for (file, offer, usage) in usages {
+                if usage.passed_on.iter().filter(|name| passed_on.insert((file.id, (*name).clone()))).count() > 0 {
+                    barrels.push(Offer { file: file.clone(), exports: usage.passed_on, names: offer.names.clone() });
+                }
+                self.add_interest(file.id, |interest| {
+                    interest.names.extend(offer.names.iter().filter(|_| !usage.names.is_empty()).cloned());
+                    interest.names.extend(usage.names);
+                    interest.imports.extend(usage.imports);
+                });
+            }
+            offers = barrels;
+        }
+    }
+
+    fn offer(&self, file: FileId, is_open: bool) -> Offer {
+        let (focus, file) = (self.focus(file), self.project.file(file));
+        let module = file.module();
+        let is_offered = |export: &Export| match export {
+            Export::Local(local) => focus.names.contains(local) || is_open && module.exports.len() <= SMALL_MODULE,
+            Export::From(..) => false,
+        };
+        let mut exports: BTreeSet<Name> =
+            module.exports.iter().filter(|it| is_offered(it.1)).map(|it| it.0.clone()).collect();
+        if module.is_classic() && module.outline.mentions("exports") {
+            exports.extend(focus.names.iter().cloned().chain(["default".into()]));
+        }
+        let is_method =
+            |name: &&Name| !module.exports.contains_key(*name) && !declares(module, name) && *name != "execute";
+        Offer { exports, names: focus.names.iter().filter(is_method).cloned().collect(), file }
+    }
+
+    fn usages<'o>(&self, offer: &'o Offer) -> Vec<(Arc<File>, &'o Offer, Usage)> {
+        let importers = self.project.importers(&offer.file.path).into_par_iter().map(|path| self.project.open(path));
+        let may_use = |file: &Arc<File>| {
+            let words = offer.exports.iter().map(Name::as_str).chain(["* ", "import \"", "import '", "<script"]);
+            offer.exports.contains("default") || words.into_iter().any(|word| file.source.text.contains(word))
+        };
+        importers.filter(may_use).map(|file| (file.clone(), offer, self.usage(&file, offer))).collect()
+    }
+
+    fn usage(&self, file: &File, offer: &Offer) -> Usage {
+        let module = file.module();
+        let is_offered = |imported: &Imported| match imported {
+            Imported::Named(name) => offer.exports.contains(name),
+            Imported::Namespace => !offer.exports.is_empty(),
+        };
+        let mut usage = Usage::default();
+        for (index, import) in self.project.imports_of(file, &offer.file.path) {
+            let locals = import.bindings.iter().filter(|(_, imported)| is_offered(imported)).map(|(local, _)| local);
+            let exported = module.exports.iter().filter(|(_, export)| match export {
+                Export::From(from, imported) => *from == index && is_offered(imported),
+                Export::Local(name) => locals.clone().any(|local| local == name),
+            });
+            usage.passed_on.extend(exported.map(|(name, _)| name.clone()));
+            usage.names.extend(locals.filter(|local| module.outline.mentions(local)).cloned());
+            match import.kind {
+                ImportKind::ReExportAll => {
+                    usage.passed_on.extend(offer.exports.iter().filter(|it| *it != "default").cloned())
+                }
+                ImportKind::Dynamic => {
+                    usage.names.extend(offer.exports.iter().flat_map(|it| [it, &import.specifier]).cloned())
+                }
+                _ if import.bindings.is_empty() && import.kind != ImportKind::ReExport || !usage.names.is_empty() => {
+                    usage.imports.push(index)
+                }
+                _ => {}
+            }
+        }
+        usage
+    }
+
+    /// Makes entries of the files that use a global or an auto-import of one of the `open` files.
+    pub(super) fn follow_to_global_users(&mut self, open: &[FileId], visits: &[(Arc<File>, Visit)]) {
+        for file in open.iter().map(|&id| self.project.file(id)) {
+            let (focus, module) = (self.focus(file.id), file.module());
+            let assigned = visits.iter().flat_map(|(_, visit)| &visit.globals).filter(|(_, span)| span.file == file.id);
+            let declared = focus.names.iter().filter(|name| defines_global(&file, name) && declares(module, name));
+            let names: BTreeSet<&Name> =
+                assigned.map(|(name, _)| name).chain(declared).filter(|name| name.len() > 2).collect();
+            let words: Vec<&str> = names.iter().map(|name| name.as_str()).collect();
+            for user in self.files_using(&file.path, &words).into_iter().filter(|user| user.id != file.id) {
+                let is_free = |name: &&&Name| user.module().outline.mentions(name) && !binds(user.module(), name);
+                let used: Vec<Name> = names.iter().filter(is_free).map(|name| (*name).clone()).collect();
+                for name in &used {
+                    self.providers.entry(name.clone()).or_default().push(file.clone());
+                }
+                self.add_interest(user.id, |interest| interest.names.extend(used));
+            }
+        }
+    }
+
+    /// Finds the scripts that define these globals, and has the entries that need them run again.
+    pub(super) fn find_providers(&mut self, needs: &[(&str, FileId)]) {
+        let mut by_package: Vec<(Arc<File>, Vec<(&str, FileId)>)> = Vec::new();
+        for &(name, user) in needs.iter().filter(|(name, _)| !PLATFORM_GLOBALS.contains(name)) {
+            let file = self.project.file(user);
+            let package = self.project.package_folder(&file.path);
+            match by_package.iter_mut().find(|(other, _)| self.project.package_folder(&other.path) == package) {
+                Some((_, needs)) => needs.push((name, user)),
+                None => by_package.push((file.clone(), vec![(name, user)])),
+            }
+        }
+        for (file, needs) in by_package {
+            let words: Vec<&str> = needs.iter().map(|(name, _)| *name).collect();
+            let candidates = self.files_using(&file.path, &words);
+            for (name, user) in needs {
+                let definers: Vec<_> =
+                    candidates.iter().filter(|it| it.id != user && defines_global(it, name)).cloned().collect();
+                if !definers.is_empty() {
+                    self.providers.entry(name.into()).or_default().extend(definers);
+                    self.due.insert(user);
+                }
+            }
+        }
+    }
+
+    /// The files in the package around `path` that hold one of `words`, parsed.
+    fn files_using(&self, path: &Path, words: &[&str]) -> Vec<Arc<File>> {
+        if words.is_empty() {
+            return Vec::new();
+        }
+        let paths = self.project.files_with(self.project.package_folder(path), words);
+        let files = paths.into_par_iter().take(MOST_GLOBAL_USERS).map(|path| self.project.open(path));
+        files.inspect(|file| _ = file.module()).collect()
+    }
+
+    /// The files of the project that `file` imports.
+    pub(super) fn imported_by(&self, file: &File) -> Vec<Arc<File>> {
+        let targets = file.module().imports.iter().map(|it| self.project.resolve(&file.path, &it.specifier, it.kind));
+        targets
+            .filter_map(|target| if let Target::File(path) = target { Some(self.project.open(&path)) } else { None })
+            .collect()
+    }
+}
+
+fn declares(module: &Module, name: &str) -> bool {
+    module.body.statements.iter().flat_map(Stmt::declared_names).any(|declared| declared == name)
+}
+
+fn binds(module: &Module, name: &str) -> bool {
+    declares(module, name) || module.imports.iter().flat_map(|import| &import.bindings).any(|(local, _)| local == name)
+}
+
+fn defines_global(file: &File, name: &str) -> bool {
+    const AUTO_IMPORTED: &[&str] = &["composables", "utils", "stores"];
+    let module = file.module();
+    let is_auto_imported = || file.folder().iter().rev().take(2).any(|part| AUTO_IMPORTED.iter().any(|it| part == *it));
+    let is_assigned = || {
+        ["window", "globalThis", "self", "root", "global"]
+            .iter()
+            .any(|it| file.source.text.contains(&format!("{it}.{name}")))
+    };
+    module.is_classic() && declares(module, name) && !module.outline.mentions("exports")
+        || module.outline.assigned_properties.contains(name) && is_assigned()
+        || module.exports.contains_key(name) && is_auto_imported()
+}

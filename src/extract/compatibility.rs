@@ -1,0 +1,62 @@
+//! Which uses of removed APIs the code depends on, as opposed to fallbacks and what a polyfill supplies.
+
+use std::path::Path;
+
+use rustc_hash::FxHashSet;
+
+use super::page::{Registration, Visit};
+use crate::model::{FileId, RemovedApi, UnsupportedUse};
+use crate::project::Project;
+
+/// Packages that keep `navigator.modelContext` alive.
+pub const POLYFILLS: &[&str] =
+    &["@mcp-b/global", "@mcp-b/webmcp-polyfill", "webmcp-polyfill", "initializeWebMCPPolyfill"];
+
+/// `polyfilled` lists the files that name a polyfill.
+pub fn dependencies(
+    project: &Project,
+    visits: &[&Visit],
+    registrations: &[Registration],
+    polyfilled: &[&Path],
+) -> Vec<UnsupportedUse> {
+    let working = || registrations.iter().filter(|it| it.obstacles.is_empty());
+    let working_tools: FxHashSet<_> = working().map(|it| it.tool.anchor).collect();
+    let working_files: FxHashSet<FileId> = working().map(|it| it.tool.registrations[0].file).collect();
+    let files_with_signal: FxHashSet<FileId> =
+        registrations.iter().filter(|it| it.has_signal).map(|it| it.tool.registrations[0].file).collect();
+    let mut uses = Vec::new();
+    for Registration { tool, obstacles, .. } in registrations {
+        let has_other_way = working_tools.contains(&tool.anchor)
+            || tool.is_unresolved() && working_files.contains(&tool.registrations[0].file);
+        uses.extend(obstacles.iter().filter(|it| !(it.is_guarded && has_other_way)).map(|it| it.used.clone()));
+    }
+    let others = visits.iter().flat_map(|visit| &visit.removed_uses);
+    let is_fallback = |used: &UnsupportedUse| {
+        used.api == RemovedApi::RequestUserInteraction || files_with_signal.contains(&used.span.file)
+    };
+    uses.extend(others.filter(|it| !(it.is_guarded && is_fallback(&it.used))).map(|it| it.used.clone()));
+    uses.sort();
+    uses.dedup();
+    uses.retain(|used| !is_supplied(project, visits, polyfilled, used));
+    uses
+}
+
+fn is_supplied(project: &Project, visits: &[&Visit], polyfilled: &[&Path], used: &UnsupportedUse) -> bool {
+    let file = project.file(used.span.file);
+    let package = project.package_folder(&file.path);
+    let mut own = visits.iter().flat_map(|visit| &visit.polyfills);
+    if own.any(|&(api, supplier)| api == used.api && project.package_folder(&project.file(supplier).path) == package) {
+        return true;
+    }
+    if !polyfilled.iter().any(|path| project.package_folder(path) == package) {
+        return false;
+    }
+    // `@mcp-b/global` dropped these in version 3. A version that cannot be read gets the benefit of the doubt.
+    let version = POLYFILLS.iter().find_map(|name| project.dependency_version(&file.path, name));
+    let major = version.and_then(|it| it.trim_start_matches(['^', '~']).split('.').next()?.parse::<u32>().ok());
+    match used.api {
+        RemovedApi::ProvideContext | RemovedApi::ClearContext => major.is_none_or(|major| major < 3),
+        RemovedApi::WindowContext => false,
+        _ => true,
+    }
+}

@@ -1,0 +1,104 @@
+//! The functions of UI frameworks and small helpers that tools pass through on their way to the browser.
+
+use crate::eval::{Evaluator, Invocation, Item, Kind, Reason, Rendered, Slot, Value};
+use crate::model::Span;
+
+/// Keys that no program can spell: they mark a Vue ref and hold a React context's value.
+const REF: &str = "*ref";
+const PROVIDED: &str = "*provided";
+
+/// Frameworks also make these functions globals, so they are matched by name from any package.
+pub fn call(evaluator: &mut Evaluator, call: &Invocation) -> Option<Value> {
+    let is_imported = call.callee.package().is_some() && call.callee.chain().count() <= 3;
+    let name = call.callee.name()?;
+    let is_global = call.callee.global().is_some() || call.callee.parent().and_then(|it| it.global()) == Some("React");
+    if !is_imported && !is_global && !name.starts_with("runOutside") && name != "by" {
+        return None;
+    }
+    let (first, span) = (call.argument(0), call.span);
+    let run = |evaluator: &mut Evaluator, function: &Value| evaluator.call(function, &Value::Undefined, &[], span);
+    Some(match name {
+        "useMemo" | "untrack" | "untracked" | "runOutsideAngular" | "by" => run(evaluator, &first.value),
+        "runInInjectionContext" => run(evaluator, &call.argument(1).value),
+        "useCallback" | "useEffectEvent" | "memo" | "forwardRef" | "observer" | "reactive" | "readonly" | "markRaw"
+        | "toRaw" | "$derived" | "$" => (name != "$" || is_imported).then_some(first.value)?,
+        "useRef" => evaluator.record([Slot::new("current", first.value, first.span)], span),
+        "useEffect" | "useLayoutEffect" | "onMounted" | "onMount" | "onBeforeMount" | "afterNextRender" | "$effect" => {
+            if evaluator.is_worth_calling(&first.value) {
+                evaluator.defer(first.value, None);
+            }
+            Value::Undefined
+        }
+        "useState" if is_imported || call.callee.parent().is_some() => {
+            let initial =
+                if evaluator.is_worth_calling(&first.value) { run(evaluator, &first.value) } else { first.value };
+            let is_kept = evaluator.expectation(&initial).is_some()
+                || evaluator.kind(&initial).is_some_and(|it| !it.is_callable());
+            let later = Value::opaque(Reason::Changes, span);
+            let state = if is_kept { Value::either([initial, later], None) } else { later };
+            let setter = evaluator.get(&call.result(), "1", span);
+            evaluator.array_of([state, setter], span)
+        }
+        "ref" | "shallowRef" => reference(evaluator, first.value, span),
+        "computed" if call.callee.package().is_none_or(|package| !package.starts_with("@angular")) => {
+            let getter = evaluator.is_callable(&first.value).then_some(first.value)?;
+            let reference = reference(evaluator, Value::Undefined, span);
+            evaluator.define_getter(reference.object()?, Slot::new("value", getter, span));
+            reference
+        }
+        "unref" | "toValue" => unwrapped(evaluator, &first.value, span),
+        "inject" => evaluator.is_worth_calling(&first.value).then(|| evaluator.instance(&first.value))??,
+        "createContext" => {
+            let context = evaluator.record([Slot::new(PROVIDED, Value::Undefined, span)], span);
+            evaluator.define(context.object()?, Slot::new("Provider", context.clone(), span));
+            context
+        }
+        "useContext" | "use" => provided(evaluator, &first.value, span)?,
+        "html" | "js" | "javascript" | "raw" => evaluator.untagged_template(call.arguments, span)?,
+        _ => return None,
+    })
+}
+
+fn reference(evaluator: &mut Evaluator, value: Value, span: Span) -> Value {
+    evaluator.record([Slot::new(REF, Value::Bool(true), span), Slot::new("value", value, span)], span)
+}
+
+/// The value of a Vue ref or of a getter function, or else the value itself.
+pub fn unwrapped(evaluator: &mut Evaluator, value: &Value, span: Span) -> Value {
+    match evaluator.kind(value) {
+        Some(Kind::Function(..)) => evaluator.call(value, &Value::Undefined, &[], span),
+        _ if value.object().is_some_and(|id| evaluator.object(id).properties.contains_key(REF)) => {
+            evaluator.get(value, "value", span)
+        }
+        _ => value.clone(),
+    }
+}
+
+/// A copy of a tool with the refs and getters that VueUse accepts replaced by their values.
+pub fn with_plain_fields(evaluator: &mut Evaluator, tool: &Item) -> Item {
+    let Some(id) = tool.value.object() else { return tool.clone() };
+    let copy = evaluator.allocate(Kind::Plain, evaluator.object(id).span);
+    evaluator.copy_properties(copy, &tool.value, tool.span);
+    for key in ["name", "description", "inputSchema", "annotations"] {
+        let slot = evaluator.slot(id, key, tool.span);
+        let value = unwrapped(evaluator, &slot.value, slot.span);
+        evaluator.define(copy, Slot { value, ..slot });
+    }
+    tool.with(Value::Object(copy))
+}
+
+/// `<Context.Provider value={...}>`.
+pub fn provide(evaluator: &mut Evaluator, element: &Rendered) {
+    if let Some(context) = element.tag.object().filter(|&id| evaluator.object(id).properties.contains_key(PROVIDED)) {
+        let value = evaluator.get(&element.attributes, "value", element.span);
+        evaluator.define(context, Slot::new(PROVIDED, value, element.span));
+    }
+}
+
+fn provided(evaluator: &mut Evaluator, context: &Value, span: Span) -> Option<Value> {
+    let id = context.object().filter(|&id| evaluator.object(id).properties.contains_key(PROVIDED))?;
+    if evaluator.get(context, PROVIDED, span).is_nullish() && !evaluator.follows_everything() {
+        evaluator.enter_makers_of(id);
+    }
+    Some(evaluator.get(context, PROVIDED, span).present()).filter(|value| !value.is_nullish())
+}

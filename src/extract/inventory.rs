@@ -1,0 +1,139 @@
+//! Merges the visits into one list in which each tool appears once.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::fallback;
+use super::page::{Registration, Visit};
+use super::search::Search;
+use crate::model::{Field, Gap, Need, Source, Span, Tool};
+
+/// The registrations that stand for real calls. A wrapper that was entered without a caller stands only for itself.
+pub fn real_registrations(visits: &[&Visit]) -> Vec<Registration> {
+    let called: FxHashSet<Span> = visits.iter().flat_map(|visit| &visit.called).copied().collect();
+    let is_superseded = |registration: &&Registration| {
+        let need = registration.tool.name.text_gap().and_then(|gap| gap.need.clone());
+        let function = if let Some(Need::Callers(function)) = need { Some(function) } else { registration.guessed_in };
+        function.is_some_and(|function| called.contains(&function))
+    };
+    visits.iter().flat_map(|visit| &visit.registrations).filter(|it| !is_superseded(it)).cloned().collect()
+}
+
+/// Registrations that no visit reached, and code in which a visit ran out of steps, as unresolved tools.
+pub fn unreached(search: &Search, visits: &[&Visit], registered: &[Tool]) -> Vec<Tool> {
+    let unresolved = |span: Span, reason: &str| {
+        let gap = Gap { reason: reason.to_owned(), span, need: None };
+        let (name, description) = (Field::Unknown(gap.clone()), Field::Unknown(gap));
+        Tool { name, description, registrations: vec![span], ..Tool::new(Source::Script, span) }
+    };
+    let reached: FxHashSet<Span> = visits.iter().flat_map(|visit| &visit.reached).copied().collect();
+    let registering: FxHashSet<_> =
+        registered.iter().flat_map(|tool| &tool.registrations).map(|span| span.file).collect();
+    let mut tools = Vec::new();
+    for file in
+        search.interests.keys().filter(|&&file| search.mentions_context(file)).map(|&file| search.project.file(file))
+    {
+        let module = file.module();
+        let holds_tool = |site: &Span| {
+            module.outline.described_objects.iter().any(|(it, _)| site.range().contains(&(it.at as usize)))
+        };
+        let missed = fallback::sites(module).into_iter().filter(|site| !reached.contains(site));
+        let missed = missed.filter(|site| !registering.contains(&file.id) || holds_tool(site));
+        tools.extend(missed.map(|site| unresolved(site, "is given in a call that no known path reaches")));
+    }
+    let stopped = visits.iter().filter_map(|visit| visit.stopped_at);
+    tools.extend(
+        stopped.map(|span| {
+            unresolved(Span { end: span.start, ..span }, "is in code that takes more steps than the limit")
+        }),
+    );
+    tools
+}
+
+/// One tool for each definition, in source order. Of several readings of a definition, the fullest is kept.
+pub fn merge(search: &Search, tools: Vec<Tool>) -> Vec<Tool> {
+    let order = |span| search.project.order(span);
+    let mut by_place: BTreeMap<_, Vec<Tool>> = BTreeMap::new();
+    for tool in tools {
+        // An unresolved registration is told apart by its call and by where its name comes from.
+        let place = tool.name.gap().map_or(tool.anchor, |gap| gap.span);
+        let name = tool.name.known().map(|name| name.value.clone());
+        let readings = by_place.entry((order(place), name)).or_default();
+        match readings.iter_mut().find(|other| is_same_definition(other, &tool)) {
+            Some(other) => absorb(other, tool),
+            None => readings.push(tool),
+        }
+    }
+    let mut tools: Vec<Tool> = by_place.into_values().flatten().collect();
+    for tool in &mut tools {
+        tool.registrations.sort_by_cached_key(|&span| order(span));
+        tool.registrations.dedup();
+    }
+    let scripted: FxHashSet<String> = tools
+        .iter()
+        .filter(|it| it.source != Source::Manifest)
+        .filter_map(|it| it.exact_name().map(str::to_owned))
+        .collect();
+    for tool in tools.iter_mut().filter(|tool| tool.source == Source::Manifest) {
+        tool.mirrors_script = tool.exact_name().is_some_and(|name| scripted.contains(name));
+    }
+    tools
+}
+
+/// Two tools can take their name from one constant, and are then told apart by their descriptions.
+fn is_same_definition(a: &Tool, b: &Tool) -> bool {
+    let written =
+        |tool: &Tool| Some(tool.description.known().filter(|it| it.gap.is_none())?.pieces.first()?.literal.span);
+    a.definition == b.definition || written(a).zip(written(b)).is_none_or(|(a, b)| a == b)
+}
+
+fn absorb(kept: &mut Tool, mut other: Tool) {
+    let stated_hints = |tool: &Tool| tool.hints.0.iter().filter(|hint| hint.known().is_some()).count();
+    let rank = |tool: &Tool| {
+        (tool.source, tool.gaps().len(), std::cmp::Reverse((stated_hints(tool), tool.behaviour.outputs.len())))
+    };
+    if rank(&other) < rank(kept) {
+        std::mem::swap(kept, &mut other);
+    }
+    if other.source == kept.source {
+        kept.registrations.extend(other.registrations);
+    }
+    kept.clash = kept.clash.or(other.clash);
+    match (&mut kept.exposed_to, other.exposed_to) {
+        (Field::Known(entries), Field::Known(more)) => {
+            let is_new = |new: &_| entries.iter().all(|old: &crate::model::Exposure| !old.is_same(new));
+            let added: Vec<_> = more.into_iter().filter(is_new).collect();
+            entries.extend(added);
+        }
+        (own @ Field::Absent, more @ Field::Known(_)) => *own = more,
+        _ => {}
+    }
+}
+
+/// The tools that are registered together, as indexes into `tools`.
+pub fn pages(visits: &[&Visit], tools: &[Tool]) -> Vec<Vec<usize>> {
+    let index: FxHashMap<_, usize> =
+        tools.iter().enumerate().map(|(index, it)| ((it.anchor, it.exact_name()), index)).collect();
+    let mut pages = Vec::new();
+    for visit in visits {
+        let mut by_activation: BTreeMap<u32, Vec<usize>> = BTreeMap::new();
+        for Registration { tool, activation, .. } in
+            visit.registrations.iter().filter(|it| it.tool.source != Source::Manifest)
+        {
+            let found = index.get(&(tool.anchor, tool.exact_name())).filter(|_| tool.exact_name().is_some());
+            by_activation.entry(*activation).or_default().extend(found);
+        }
+        // What the top level registers is there for every later activation.
+        let always = by_activation.get(&0).cloned().unwrap_or_default();
+        for mut page in by_activation.into_values() {
+            page.extend(&always);
+            page.sort_unstable();
+            page.dedup();
+            pages.push(page);
+        }
+    }
+    pages.sort();
+    pages.dedup();
+    pages
+}

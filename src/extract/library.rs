@@ -1,0 +1,147 @@
+//! The table of libraries that register tools, from `rules/libraries.toml` and the configuration.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use crate::config::Config;
+use crate::eval::{Origin, Unknown};
+use crate::model::Hint;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Library {
+    pub modules: Vec<String>,
+    pub exports: Vec<String>,
+    mention: Option<String>,
+    pub shape: Shape,
+    pub bodies: Vec<String>,
+    pub schemas: Vec<String>,
+    blocked: Vec<String>,
+    pub read_only: bool,
+    pub exposure: ExposurePlace,
+    pub wraps: bool,
+    pub auto_import: bool,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "kebab-case")]
+pub enum Shape {
+    Tool,
+    Tools,
+    Context,
+    Positional,
+    FormOptions,
+    Remote,
+    /// A configured wrapper: one tool or an array of them.
+    #[serde(skip)]
+    ToolOrTools,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "kebab-case")]
+pub enum ExposurePlace {
+    None,
+    Options,
+    Key,
+    /// A configured wrapper may read either.
+    #[serde(skip)]
+    OptionsOrKey,
+}
+
+/// The browser's own `registerTool`.
+pub static BROWSER: LazyLock<Library> =
+    LazyLock::new(|| Library { exposure: ExposurePlace::Options, ..Library::default() });
+pub static MANIFEST: LazyLock<Library> =
+    LazyLock::new(|| Library { exposure: ExposurePlace::Key, bodies: Vec::new(), ..Library::default() });
+/// An object that has the shape of a tool, on its way to a registration that could not be followed.
+pub static UNSEEN: LazyLock<Library> =
+    LazyLock::new(|| Library { modules: Vec::new(), ..Library::configured(String::new(), String::new()) });
+
+static BUILT_IN: LazyLock<Vec<Library>> = LazyLock::new(|| {
+    #[derive(Deserialize)]
+    struct Table {
+        library: Vec<Library>,
+    }
+    toml::from_str::<Table>(include_str!("../../rules/libraries.toml")).expect("a test reads the table").library
+});
+
+impl Default for Library {
+    fn default() -> Self {
+        Self {
+            modules: Vec::new(),
+            exports: Vec::new(),
+            mention: None,
+            shape: Shape::Tool,
+            bodies: vec!["execute".to_owned()],
+            schemas: vec!["inputSchema".to_owned()],
+            blocked: Vec::new(),
+            read_only: false,
+            exposure: ExposurePlace::None,
+            wraps: false,
+            auto_import: false,
+        }
+    }
+}
+
+impl Library {
+    pub fn configured(module: String, export: String) -> Self {
+        Self {
+            modules: vec![module],
+            exports: vec![export],
+            shape: Shape::ToolOrTools,
+            bodies: vec!["execute".to_owned(), "handler".to_owned()],
+            exposure: ExposurePlace::OptionsOrKey,
+            ..Self::default()
+        }
+    }
+
+    pub fn blocked_hints(&self) -> Vec<Hint> {
+        self.blocked.iter().filter_map(|key| Hint::from_key(key)).collect()
+    }
+
+    /// Also when the package is loaded from a CDN, as in `https://esm.sh/usewebmcp@5`.
+    pub fn is_from(&self, specifier: &str) -> bool {
+        self.modules.iter().any(|module| {
+            specifier.split_once(module.as_str()).is_some_and(|(before, after)| {
+                (before.is_empty() || before.contains(':')) && (after.is_empty() || after.starts_with(['/', '@']))
+            })
+        })
+    }
+}
+
+pub struct Libraries<'l>(Vec<&'l Library>);
+
+impl<'l> Libraries<'l> {
+    pub fn new(configs: impl Iterator<Item = &'l Config>) -> Self {
+        Self(configs.flat_map(|config| &config.wrappers).chain(BUILT_IN.iter()).collect())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &'l Library> {
+        self.0.iter().copied()
+    }
+
+    /// Words of which a file must hold one to use a library.
+    pub fn mentions(&self) -> Vec<&'l str> {
+        let words = self.iter().flat_map(|it| it.mention.as_ref().map_or(&it.modules[..], std::slice::from_ref));
+        let mut words: Vec<&str> = words.map(String::as_str).collect();
+        words.sort_unstable();
+        words.dedup();
+        words
+    }
+
+    /// The library whose export `callee` is, and the module that it came from.
+    pub fn of(&self, callee: &Unknown) -> Option<(&'l Library, String)> {
+        if let Some(name) = callee.global() {
+            let library = self.iter().find(|it| it.auto_import && it.exports.iter().any(|export| export == name))?;
+            return Some((library, library.modules.first()?.clone()));
+        }
+        let module = callee.package()?;
+        let mut candidates = self.iter().filter(|library| library.is_from(module)).peekable();
+        candidates.peek()?;
+        let is_export = callee.chain().all(|link| !matches!(link.origin(), Origin::Call { .. }));
+        let path = is_export.then(|| callee.path())?;
+        let name = path.strip_prefix("default.").unwrap_or(&path);
+        candidates.find(|library| library.exports.iter().any(|export| export == name)).map(|it| (it, module.to_owned()))
+    }
+}

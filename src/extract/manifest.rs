@@ -1,0 +1,83 @@
+//! JSON files that list tools.
+
+use std::path::Path;
+
+use super::library::MANIFEST;
+use super::page::Page;
+use super::register::Route;
+use crate::eval::{Evaluator, Item, Kind, Value};
+use crate::model::{Source, Span};
+use crate::project::{File, Listed, Project};
+use crate::syntax::Language;
+
+/// How sure it is that a JSON file is a manifest.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Claim {
+    /// The configuration or its path says so, so it must parse.
+    Declared,
+    /// It is one if it has the shape.
+    Possible,
+}
+
+pub fn claim(project: &Project, file: &Listed, code: &[&Path]) -> Option<Claim> {
+    let name = file.path.file_name().filter(|_| file.language == Language::Json)?.to_str()?.to_ascii_lowercase();
+    let folder = file.path.parent()?;
+    let is_declared = file.is_configured_manifest
+        || name == "webmcp.json"
+        || name.ends_with(".webmcp.json")
+        || name.starts_with("webmcp") && folder.ends_with(".well-known")
+        || folder.ends_with(".well-known/webmcp");
+    let is_beside_code = || code.iter().any(|path| path.parent() == Some(folder));
+    let is_for_evals = || {
+        file.path.iter().any(|part| part == "webmcp-evals")
+            || folder.join("evals.json").exists()
+            || project.dependency_version(&file.path, "webmcp-evals").is_some()
+    };
+    let is_possible =
+        file.is_named || name == "tools.json" && is_beside_code() || name.ends_with("schema.json") && is_for_evals();
+    is_declared.then_some(Claim::Declared).or(is_possible.then_some(Claim::Possible))
+}
+
+pub fn read(page: &Page, evaluator: &mut Evaluator, file: &File) {
+    let span = Span::new(file.id, 0..0);
+    let namespace = evaluator.namespace_of(file.module(), span);
+    let root = evaluator.get(&namespace, "default", span);
+    let is_declared = page.search.manifests.get(&file.id) == Some(&Claim::Declared);
+    let Some(entries) = entries(evaluator, &root, is_declared, span) else { return };
+    for entry in entries {
+        let options = entry.with(Value::Undefined);
+        let route = Route {
+            library: &MANIFEST,
+            module: None,
+            source: Source::Manifest,
+            call: entry.span,
+            options,
+            obstacles: Vec::new(),
+        };
+        page.record_all(evaluator, &route, &[entry]);
+    }
+}
+
+fn entries(evaluator: &mut Evaluator, root: &Value, is_declared: bool, span: Span) -> Option<Vec<Item>> {
+    let has = |evaluator: &Evaluator, value: &Value, keys: &[&str]| {
+        value.object().is_some_and(|id| keys.iter().any(|key| evaluator.object(id).properties.contains_key(*key)))
+    };
+    // An MCP server's card and a bundle's manifest list tools too.
+    if !is_declared && has(evaluator, root, &["transport", "serverInfo", "manifest_version", "server", "dependencies"])
+    {
+        return None;
+    }
+    let reply = evaluator.get(root, "result", span);
+    let lists = [root.clone(), evaluator.get(root, "tools", span), evaluator.get(&reply, "tools", span)];
+    let Some(list) = lists.iter().find(|list| matches!(evaluator.kind(list), Some(Kind::Array(_)))) else {
+        let span = evaluator.object(root.object()?).span;
+        return has(evaluator, root, &["inputSchema", "annotations"]).then(|| vec![Item::one(root.clone(), span)]);
+    };
+    let mut items = evaluator.items(list, span);
+    // A bare name says nothing that could be checked.
+    items.retain(|item| item.value.exact().is_none());
+    let is_tool = |item: &Item| {
+        has(evaluator, &item.value, &["name"]) && has(evaluator, &item.value, &["description", "inputSchema"])
+    };
+    (is_declared || items.iter().any(is_tool)).then_some(items)
+}

@@ -1,0 +1,133 @@
+//! Finds the tools in a project. This is the only place that knows both WebMCP and code.
+
+mod api;
+mod behaviour;
+mod callers;
+mod compatibility;
+mod embedded;
+mod fallback;
+mod frameworks;
+mod inventory;
+mod library;
+mod manifest;
+mod origins;
+mod page;
+mod reader;
+mod register;
+mod search;
+mod zod;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use crate::model::{Field, Inventory, Need, Span, Tool, Unreadable};
+use crate::project::{File, Listed, Project};
+use crate::syntax::Language;
+use library::Libraries;
+pub use library::Library;
+use manifest::Claim;
+use page::Visit;
+use search::Search;
+
+/// Groups of words that the scan looks for. A word in an earlier group hides one that starts at the same place.
+const MCP_SERVER: usize = 0;
+const WEBMCP: usize = 1;
+/// MCP servers and editors have a `registerTool` too, so these count only in a project that uses WebMCP.
+const METHOD: usize = 2;
+const POLYFILL: usize = 3;
+
+pub fn extract(project: &mut Project) -> Inventory {
+    let configs = project.configs.clone();
+    let libraries = Libraries::new(configs.iter().map(|config| &**config));
+    let webmcp = [libraries.mentions(), vec!["odelContext"]].concat();
+    let server = vec!["odelContextProtocol", "@modelcontextprotocol/s"];
+    project.scan(&[
+        server,
+        webmcp.clone(),
+        vec![".registerTool", ".provideContext"],
+        compatibility::POLYFILLS.to_vec(),
+    ]);
+    let project = &*project;
+    let paths = |keep: &dyn Fn(&Listed) -> bool| {
+        project.listed.iter().filter(|it| keep(it)).map(|it| it.path.as_path()).collect::<Vec<&Path>>()
+    };
+    let code = paths(&|file| file.mentions.has(WEBMCP));
+    let helpers = paths(&|it| {
+        !code.is_empty() && it.mentions.has(METHOD) && !it.mentions.has(WEBMCP) && !it.mentions.has(MCP_SERVER)
+    });
+    let seeds: Vec<Arc<File>> = code.par_iter().chain(&helpers).map(|path| project.open(path)).collect();
+    let claimed =
+        |file: &Listed| manifest::claim(project, file, &code).map(|claim| (project.open(&file.path).id, claim));
+
+    let mut search = Search::new(project, &libraries, project.listed.iter().filter_map(claimed).collect());
+    let visits = search.run(&seeds);
+    let visits: Vec<&Visit> = visits.values().collect();
+    let registrations = inventory::real_registrations(&visits);
+    let unsupported =
+        compatibility::dependencies(project, &visits, &registrations, &paths(&|it| it.mentions.has(POLYFILL)));
+    let mut tools: Vec<Tool> = registrations.into_iter().map(|registration| registration.tool).collect();
+    tools.extend(inventory::unreached(&search, &visits, &tools));
+    let tools = with_fallback(&search, inventory::merge(&search, tools));
+    let unreadable = unreadable(&search, &seeds[..code.len()], &visits, &tools, &webmcp);
+    Inventory { pages: inventory::pages(&visits, &tools), tools, unsupported, unreadable }
+}
+
+/// Replaces each unresolved registration with the tools that lie next to it, if there are any that nothing else registers.
+fn with_fallback(search: &Search, tools: Vec<Tool>) -> Vec<Tool> {
+    let (unresolved, mut tools): (Vec<Tool>, Vec<Tool>) = tools.into_iter().partition(|tool| tool.name.gap().is_some());
+    let known: FxHashSet<Span> = tools.iter().flat_map(|tool| [tool.anchor, tool.definition]).collect();
+    let near: Vec<Vec<Tool>> = unresolved.par_iter().map(|tool| fallback::tools_near(search, tool)).collect();
+    for (registration, mut found) in unresolved.into_iter().zip(near) {
+        found.retain(|tool| !known.contains(&tool.anchor) && !known.contains(&tool.definition));
+        let is_run_time_data = registration.name.gap().is_some_and(|gap| matches!(gap.need, Some(Need::Global(_))));
+        let is_replaced = !found.is_empty() && !is_run_time_data;
+        for mut tool in found {
+            tool.registrations.clone_from(&registration.registrations);
+            if let Field::Known(_) = registration.exposed_to {
+                tool.exposed_to = registration.exposed_to.clone();
+            }
+            tools.push(tool);
+        }
+        tools.extend((!is_replaced).then_some(registration));
+    }
+    inventory::merge(search, tools)
+}
+
+/// What does not parse in the files that mention WebMCP, in manifests, and in the files that a tool depends on.
+fn unreadable(
+    search: &Search,
+    code: &[Arc<File>],
+    visits: &[&Visit],
+    tools: &[Tool],
+    words: &[&str],
+) -> Vec<Unreadable> {
+    let project = search.project;
+    let mut found: Vec<Unreadable> = visits.iter().flat_map(|visit| visit.unreadable.clone()).collect();
+    for file in code {
+        let is_about_tools = |error: &&Unreadable| {
+            !matches!(file.language, Language::Markup(_))
+                || error.script.range().is_empty()
+                || words.iter().any(|word| file.source.slice(error.script.range()).contains(word))
+        };
+        found.extend(file.module().errors.iter().filter(is_about_tools).cloned());
+    }
+    let is_manifest = |file: &File, claim| {
+        claim == Claim::Declared || ["\"tools\"", "\"inputSchema\""].iter().any(|key| file.source.text.contains(key))
+    };
+    let manifests = search
+        .manifests
+        .iter()
+        .map(|(&id, &claim)| (project.file(id), claim))
+        .filter(|(file, claim)| is_manifest(file, *claim));
+    let gaps = tools.iter().flat_map(Tool::gaps).map(|(_, gap)| gap.span);
+    let used: FxHashSet<_> = tools.iter().flat_map(Tool::spans).chain(gaps).map(|span| span.file).collect();
+    let needed =
+        used.into_iter().map(|id| project.file(id)).filter(|file| !matches!(file.language, Language::Markup(_)));
+    found.extend(manifests.map(|(file, _)| file).chain(needed).flat_map(|file| file.module().errors.clone()));
+    found.sort();
+    found.dedup();
+    found
+}

@@ -1,0 +1,43 @@
+//! Reads `exposedTo`.
+
+use crate::eval::{Evaluator, Kind, Origin, Unknown, Value};
+use crate::model::{Exposure, Field, Span, Text};
+
+/// Nothing when the value is not a list.
+pub fn read(evaluator: &mut Evaluator, value: &Value, span: Span) -> Option<Field<Vec<Exposure>>> {
+    match (value, evaluator.kind(value)) {
+        (Value::Undefined, _) => return Some(Field::Absent),
+        (Value::Unknown(unknown), _) => return Some(Field::Unknown(unknown.explain())),
+        (Value::Either(_), _) | (_, Some(Kind::Array(_) | Kind::Set(_))) => {}
+        _ => return None,
+    }
+    let in_development_branch = evaluator.regions().iter().any(|region| is_environment_test(region.doubt.cause()));
+    let mut entries = Vec::new();
+    for item in evaluator.items(value, span) {
+        let mut conditions = item.presence.cause().into_iter().chain(value.condition());
+        let development_only = in_development_branch || conditions.any(is_environment_test);
+        // `env.ORIGIN ?? "http://localhost"` is a default, not a branch.
+        let is_branch = item.value.options().iter().all(|option| option.unknown().is_none());
+        let development_only = development_only || is_branch && item.value.condition().is_some_and(is_environment_test);
+        for option in item.value.options().iter().filter(|it| item.value.options().len() == 1 || !it.is_nullish()) {
+            let origin = match evaluator.to_text(option, item.span) {
+                Field::Known(text) => text,
+                Field::Unknown(gap) => Text::new(Vec::new(), item.span, Some(gap)),
+                Field::Absent => Text::computed("undefined", item.span),
+            };
+            entries.push(Exposure { origin, development_only });
+        }
+    }
+    Some(Field::Known(entries))
+}
+
+/// Whether a condition looks at the build mode or at the host that serves the page.
+fn is_environment_test(condition: &Unknown) -> bool {
+    const WORDS: &[&str] = &["dev", "prod", "env", "mode", "debug", "local", "host", "origin", "staging"];
+    let mut is_named = |source: &Unknown| {
+        let name = if let Origin::Package(name) = source.origin() { name } else { source.name()? };
+        let name = name.to_lowercase();
+        WORDS.iter().any(|word| name.contains(word) && name != "localstorage" && name != "modelcontext").then_some(())
+    };
+    condition.find(&mut is_named).is_some()
+}

@@ -1,0 +1,252 @@
+//! Plays the browser for one entry file, and notes what its code does with WebMCP.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::api::{self, Context};
+use super::library::UNSEEN;
+use super::reader::{Read, Reader};
+use super::search::Search;
+use super::{behaviour, embedded, frameworks, zod};
+use crate::eval::{
+    self, Doubt, Evaluator, Focus, Invocation, Item, ObjectId, Origin, Rendered, Resolution, Slot, Unknown, Value,
+};
+use crate::model::{FileId, RemovedApi, Source, Span, Tool, Unreadable, UnsupportedUse};
+use crate::project::{File, Target};
+use crate::syntax::Language;
+use crate::syntax::ir::{ImportKind, Module, Name};
+
+/// What came of running one entry file.
+#[derive(Default)]
+pub struct Visit {
+    pub registrations: Vec<Registration>,
+    /// Objects that have the shape of a tool, when those were asked for.
+    pub shapes: Vec<Tool>,
+    /// Uses of what Chrome does not have, other than to register.
+    pub removed_uses: Vec<RemovedUse>,
+    /// What the project's own code supplies of it.
+    pub polyfills: Vec<(RemovedApi, FileId)>,
+    pub called: FxHashSet<Span>,
+    pub reached: FxHashSet<Span>,
+    pub globals: Vec<(Name, Span)>,
+    pub stopped_at: Option<Span>,
+    pub unreadable: Vec<Unreadable>,
+}
+
+#[derive(Clone)]
+pub struct Registration {
+    pub tool: Tool,
+    /// What keeps it from happening in Chrome.
+    pub obstacles: Vec<RemovedUse>,
+    pub has_signal: bool,
+    pub activation: u32,
+    pub guessed_in: Option<Span>,
+}
+
+#[derive(Clone)]
+pub struct RemovedUse {
+    pub used: UnsupportedUse,
+    /// It cannot throw in Chrome.
+    pub is_guarded: bool,
+}
+
+pub struct Page<'p> {
+    pub search: &'p Search<'p>,
+    wants_shapes: bool,
+    pub state: RefCell<State>,
+}
+
+#[derive(Default)]
+pub struct State {
+    pub visit: Visit,
+    /// The `execute` of each registration.
+    pub bodies: Vec<behaviour::Body>,
+    /// The registration that holds each name, and the region in which it took it.
+    pub holders: FxHashMap<String, (usize, Option<u32>)>,
+    /// The first object that each description was written in.
+    pub definitions: FxHashMap<Span, ObjectId>,
+    shapes: Vec<ObjectId>,
+    /// The strings that have been run as scripts.
+    embedded: FxHashSet<(Span, usize)>,
+    /// What the `execute` that is being probed has done.
+    pub trace: behaviour::Trace,
+}
+
+pub fn visit(search: &Search, file: &File, wants_shapes: bool) -> Visit {
+    let page = Page { search, wants_shapes, state: RefCell::default() };
+    let mut evaluator = Evaluator::new(&page, file.id);
+    if file.language == Language::Json {
+        super::manifest::read(&page, &mut evaluator, file);
+    } else {
+        evaluator.run_entry(file.module());
+        evaluator.run_agenda();
+    }
+    let shapes = std::mem::take(&mut page.state.borrow_mut().shapes);
+    let shapes = shapes.into_iter().flat_map(|id| page.read_shape(&mut evaluator, id)).collect();
+    behaviour::probe_all(&page, &mut evaluator);
+    let globals = evaluator.assigned_globals().map(|(name, span)| (name.clone(), span)).collect();
+    let Evaluator { called, reached, stopped_at, .. } = evaluator;
+    Visit { shapes, called, reached, globals, stopped_at, ..page.state.into_inner().visit }
+}
+
+impl Page<'_> {
+    fn read_shape(&self, evaluator: &mut Evaluator, id: ObjectId) -> Vec<Tool> {
+        let object = Item::one(Value::Object(id), evaluator.object(id).span);
+        let options = object.with(Value::Undefined);
+        let reads = Reader { evaluator, library: &UNSEEN, source: Source::Script, options }.read(&object);
+        let named = reads.into_iter().filter(|read| read.tool.exact_name().is_some() && read.guessed_in.is_none());
+        let probed = |Read { mut tool, object, body, .. }| {
+            tool.behaviour = behaviour::probe(
+                self,
+                evaluator,
+                &behaviour::Body { function: body, object, wraps: false, formats: false },
+            );
+            tool
+        };
+        named.map(probed).collect()
+    }
+
+    fn run_embedded(&self, evaluator: &mut Evaluator, candidates: Vec<embedded::Candidate>, span: Span) {
+        for (value, language) in candidates {
+            for option in value.options() {
+                let Value::String(text) = option else { continue };
+                let Some(first) = text.pieces().next().map(|piece| piece.literal.span) else { continue };
+                let is_page_script = first.file == span.file
+                    && span.contains(first)
+                    && matches!(self.search.project.file(span.file).language, Language::Markup(_));
+                if evaluator.follows_everything()
+                    || is_page_script && text.parts().len() == 1 && language != embedded::MARKUP
+                {
+                    continue;
+                }
+                if self.state.borrow_mut().embedded.insert((first, text.known_length()))
+                    && let Some(module) = embedded::parse(option, language, span)
+                {
+                    let errors = module
+                        .errors
+                        .iter()
+                        .map(|it| Unreadable { obstacle: crate::model::Obstacle::Template, ..it.clone() });
+                    self.state.borrow_mut().visit.unreadable.extend(errors);
+                    evaluator.run_embedded(module);
+                }
+            }
+        }
+    }
+
+    /// `fetch` of a JSON file that the project serves, as the value that it holds.
+    fn fetched_json(&self, evaluator: &mut Evaluator, call: &Invocation) -> Option<Value> {
+        let (response, "json") = call.callee.member()? else { return None };
+        let Origin::Call { callee, arguments } = response.unknown()?.origin() else { return None };
+        let url = arguments.first().filter(|_| callee.unknown().and_then(Unknown::global) == Some("fetch"))?;
+        let Value::String(url) = &url.value else { return None };
+        let url = url.with_holes_as(" ");
+        let project = self.search.project;
+        let path = project.served_file(&project.file(call.span.file).path, url.trim_start())?;
+        let file = Some(project.open(&path)).filter(|file| file.language == Language::Json)?;
+        let namespace = evaluator.namespace_of(file.module(), call.span);
+        Some(evaluator.get(&namespace, "default", call.span))
+    }
+
+    pub fn note_removed(&self, evaluator: &Evaluator, api: RemovedApi, span: Span, is_optional: bool) {
+        let is_guarded = is_optional || is_guarded(evaluator);
+        self.state.borrow_mut().visit.removed_uses.push(RemovedUse { used: UnsupportedUse { span, api }, is_guarded });
+    }
+}
+
+/// Whether a throw here is caught, or this code is behind a test that Chrome fails.
+pub fn is_guarded(evaluator: &Evaluator) -> bool {
+    evaluator.is_in_try() || evaluator.regions().iter().any(|region| matches!(region.doubt, Doubt::Unexpected(_)))
+}
+
+impl eval::Host for Page<'_> {
+    fn resolve(&self, from: FileId, specifier: &str, kind: ImportKind) -> Resolution {
+        let project = self.search.project;
+        if self.search.libraries.iter().any(|library| library.is_from(specifier)) {
+            return Resolution::Package;
+        }
+        match project.resolve(&project.file(from).path, specifier, kind) {
+            Target::File(path) => Resolution::Module(project.open(&path).module().clone()),
+            Target::Package => Resolution::Package,
+            Target::Missing => Resolution::Missing,
+        }
+    }
+
+    fn focus(&self, module: &Module) -> Arc<Focus> {
+        self.search.focus(module.file)
+    }
+
+    fn provider(&self, global: &str, user: FileId) -> Option<Arc<Module>> {
+        self.search.provider(global, user)
+    }
+
+    fn expects(&self, value: &Unknown) -> Option<bool> {
+        api::is_in_chrome(value)
+    }
+
+    fn call(&self, evaluator: &mut Evaluator, call: &Invocation) -> Option<Value> {
+        if evaluator.follows_everything() {
+            behaviour::observe_call(self, evaluator, call);
+        } else {
+            if let Some(result) = self.register(evaluator, call).or_else(|| self.fetched_json(evaluator, call)) {
+                return Some(result);
+            }
+            let candidates = embedded::in_call(evaluator, call);
+            self.run_embedded(evaluator, candidates, call.span);
+        }
+        zod::convert_call(evaluator, call).or_else(|| frameworks::call(evaluator, call))
+    }
+
+    fn assign(&self, evaluator: &mut Evaluator, base: &Value, slot: &Slot) -> bool {
+        let supplied = match (slot.key.as_str(), base.unknown().and_then(Unknown::name)) {
+            ("modelContext", Some("navigator")) => Some(RemovedApi::NavigatorContext),
+            ("modelContext", Some("window" | "globalThis" | "self")) => Some(RemovedApi::WindowContext),
+            (key, _) => api::removed_method(key).filter(|_| api::context_of(base).is_some()),
+        };
+        if let Some(api) = supplied {
+            let is_complete = |key: &&str| evaluator.get(&slot.value, key, slot.span).truthiness() == Some(true);
+            let methods = api::NAMES.iter().copied().filter(is_complete).filter_map(api::removed_method);
+            let supplied: Vec<_> = methods.chain([api]).map(|api| (api, slot.span.file)).collect();
+            self.state.borrow_mut().visit.polyfills.extend(supplied);
+        }
+        self.run_embedded(evaluator, embedded::in_assignment(base, slot).into_iter().collect(), slot.span);
+        // A polyfill must not hide the registrations that go through it.
+        supplied.is_none()
+    }
+
+    fn object(&self, evaluator: &mut Evaluator, id: ObjectId) {
+        let object = evaluator.object(id);
+        if !object.properties.contains_key("description")
+            || object.properties.contains_key("type")
+            || evaluator.follows_everything()
+        {
+            return;
+        }
+        if self.wants_shapes && super::search::is_tool_shaped(object.properties.keys()) {
+            self.state.borrow_mut().shapes.push(id);
+        }
+        if let Value::String(text) = evaluator.slot(id, "description", object.span).value
+            && let Some(piece) = text.pieces().find(|piece| !piece.range.is_empty())
+        {
+            self.state.borrow_mut().definitions.entry(piece.literal.span).or_insert(id);
+        }
+    }
+
+    fn element(&self, evaluator: &mut Evaluator, element: &Rendered) {
+        frameworks::provide(evaluator, element);
+        let candidates = embedded::in_element(evaluator, element);
+        self.run_embedded(evaluator, candidates, element.span);
+        if let Some(callee) = element.tag.unknown() {
+            let arguments = &[Item::one(element.attributes.clone(), element.span)];
+            self.register(
+                evaluator,
+                &Invocation { callee, arguments, span: element.span, is_new: false, is_optional: false },
+            );
+        }
+    }
+}
+
+pub fn removed_context(context: Context) -> Option<UnsupportedUse> {
+    if let Context::Removed(api, span) = context { Some(UnsupportedUse { span, api }) } else { None }
+}

@@ -1,0 +1,256 @@
+//! Calls that register or remove tools: the browser's own and the libraries'.
+
+use super::api::{self, Context};
+use super::behaviour::Body;
+use super::frameworks;
+use super::library::{BROWSER, Library, Shape};
+use super::page::{Page, Registration, RemovedUse, is_guarded, removed_context};
+use super::reader::{Read, Reader, strays};
+use crate::eval::{Doubt, Evaluator, Invocation, Item, Kind, Origin, Slot, Unknown, Value};
+use crate::model::{Clash, Hint, Place, RemovedApi, Source, Span, Tool, UnsupportedUse};
+
+/// How a tool reaches the browser.
+pub struct Route<'r> {
+    pub library: &'r Library,
+    /// The package, for a library.
+    pub module: Option<String>,
+    pub source: Source,
+    pub call: Span,
+    pub options: Item,
+    pub obstacles: Vec<RemovedUse>,
+}
+
+impl Page<'_> {
+    pub fn register(&self, evaluator: &mut Evaluator, call: &Invocation) -> Option<Value> {
+        if let Some((library, module)) = self.search.libraries.of(call.callee) {
+            return self.register_with(evaluator, call, library, module);
+        }
+        let (receiver, method) = call.callee.member()?;
+        let is_registration =
+            |it: &Value| matches!(it.unknown().map(Unknown::origin), Some(Origin::Supplied(api::REGISTRATION)));
+        if method == "unregister" && receiver.options().iter().any(is_registration) {
+            self.note_removed(evaluator, RemovedApi::UnregisterHandle, call.callee.span(), call.is_optional);
+        }
+        if matches!(method, "abort" | "unregister" | "unregisterTool" | "clearContext") {
+            self.state.borrow_mut().holders.clear();
+        }
+        let removed_method = api::removed_method(method);
+        if method != "registerTool" && removed_method.is_none() {
+            return None;
+        }
+        let context = api::context_of(receiver).or_else(|| self.likely_context(evaluator, call))?;
+        let is_guarded = call.is_optional || is_guarded(evaluator);
+        let used = removed_method.map(|api| UnsupportedUse { span: call.callee.span(), api });
+        let tools = match method {
+            "registerTool" => vec![call.argument(0)],
+            "provideContext" => listed_tools(evaluator, &call.argument(0)),
+            _ => {
+                self.state.borrow_mut().visit.removed_uses.extend(used.map(|used| RemovedUse { used, is_guarded }));
+                return Some(Value::Undefined);
+            }
+        };
+        // A call that needs both a removed object and a removed method is one mistake.
+        let used = used.or(removed_context(context));
+        let mut obstacles: Vec<RemovedUse> = used.into_iter().map(|used| RemovedUse { used, is_guarded }).collect();
+        if obstacles.is_empty() {
+            obstacles = failed_tests(evaluator);
+        }
+        let route = Route {
+            library: &BROWSER,
+            module: None,
+            source: Source::Script,
+            call: call.span,
+            options: call.argument(1),
+            obstacles,
+        };
+        self.record_all(evaluator, &route, &tools);
+        Some(Value::from_origin(Origin::Supplied(api::REGISTRATION), call.span))
+    }
+
+    /// A receiver whose way from `modelContext` was lost, such as through component state, but that is given a tool in
+    /// a file about `modelContext`.
+    fn likely_context(&self, evaluator: &mut Evaluator, call: &Invocation) -> Option<Context> {
+        let root = call.callee.root();
+        let is_lost = matches!(root.origin(), Origin::Parameter { .. } | Origin::Opaque(_) | Origin::Derived(_));
+        let argument = call.argument(0).value;
+        let has_execute = argument.object().is_some_and(|id| evaluator.object(id).properties.contains_key("execute"));
+        let has_tools = argument.object().is_some_and(|id| evaluator.object(id).properties.contains_key("tools"));
+        let is_named = call.callee.parent()?.name().is_some_and(|name| name.to_lowercase().contains("modelcontext"));
+        let is_about_it = self.search.mentions_context(call.span.file);
+        (is_about_it && (is_lost && (has_execute || has_tools) || is_named)).then_some(Context::Current)
+    }
+
+    fn register_with(
+        &self,
+        evaluator: &mut Evaluator,
+        call: &Invocation,
+        library: &Library,
+        module: String,
+    ) -> Option<Value> {
+        let (first, span) = (call.argument(0), call.span);
+        let project = self.search.project;
+        if call.callee.global().is_some() {
+            project.dependency_version(&project.file(span.file).path, &module)?;
+        }
+        let is_list = matches!(evaluator.kind(&first.value), Some(Kind::Array(_)));
+        let tools = match library.shape {
+            Shape::Tool => vec![first.clone()],
+            Shape::ToolOrTools if !is_list => vec![first.clone()],
+            Shape::Tools | Shape::ToolOrTools | Shape::Context => listed_tools(evaluator, &first),
+            Shape::Remote => vec![first.with(call.result())],
+            Shape::Positional => {
+                let fields = ["name", "description", "execute"].into_iter().enumerate();
+                let slots =
+                    fields.map(|(index, key)| Slot::new(key, call.argument(index).value, call.argument(index).span));
+                vec![Item::one(evaluator.record(slots.collect::<Vec<_>>(), span), span)]
+            }
+            Shape::FormOptions => vec![form_tool(evaluator, call)?],
+        };
+        let tools: Vec<Item> = tools.iter().map(|tool| frameworks::with_plain_fields(evaluator, tool)).collect();
+        let route = Route {
+            library,
+            module: Some(module),
+            source: Source::Script,
+            call: span,
+            options: call.argument(1),
+            obstacles: Vec::new(),
+        };
+        // `defineTool` gives the tool back, to be registered later.
+        if call.callee.name().is_some_and(|name| name.starts_with("define")) {
+            evaluator.within(Some(Doubt::Open(call.callee.clone())), |it| self.record_all(it, &route, &tools));
+            return Some(first.value);
+        }
+        self.record_all(evaluator, &route, &tools);
+        Some(call.result())
+    }
+
+    pub fn record_all(&self, evaluator: &mut Evaluator, route: &Route, tools: &[Item]) {
+        for given in tools {
+            evaluator.as_often_as(&given.presence, |evaluator| {
+                let options = route.options.clone();
+                let reads = Reader { evaluator, library: route.library, source: route.source, options }.read(given);
+                let is_certain = reads.len() == 1;
+                reads.into_iter().for_each(|read| self.record(evaluator, route, read, is_certain));
+            });
+        }
+    }
+
+    fn record(&self, evaluator: &mut Evaluator, route: &Route, read: Read, is_certain: bool) {
+        let Read { mut tool, object, body, guessed_in } = read;
+        tool.registrations.push(route.call);
+        tool.carrier.library = route.module.clone();
+        self.compare_with_definition(evaluator, &mut tool, &object);
+        let has_signal = !evaluator.get(&route.options.value, "signal", route.call).is_nullish();
+        let is_disabled = evaluator.get(&object, "enabled", route.call).truthiness() != Some(true)
+            && object.object().is_some_and(|id| evaluator.object(id).properties.contains_key("enabled"));
+        let formats = !evaluator.get(&object, "formatOutput", route.call).is_nullish();
+        let state = &mut *self.state.borrow_mut();
+        let index = state.visit.registrations.len();
+        if let Some(name) =
+            tool.exact_name().filter(|_| is_certain && !is_disabled && route.obstacles.is_empty() && !tool.is_refused())
+        {
+            let region = evaluator.regions().last().map(|region| region.id);
+            match state.holders.get(name).filter(|(_, held_in)| *held_in == region) {
+                Some(&(holder, _)) => {
+                    let holder = &state.visit.registrations[holder].tool;
+                    tool.clash =
+                        Some(Clash { holder: holder.anchor, first: holder.registrations[0], second: route.call });
+                }
+                None => _ = state.holders.insert(name.to_owned(), (index, region)),
+            }
+        }
+        state.bodies.push(Body { function: body, object, wraps: route.library.wraps, formats });
+        let (obstacles, activation) = (route.obstacles.clone(), evaluator.activation());
+        state.visit.registrations.push(Registration { tool, obstacles, has_signal, activation, guessed_in });
+    }
+
+    /// Finds the object that the author wrote, and what the project's own wrapper left out of it.
+    fn compare_with_definition(&self, evaluator: &mut Evaluator, tool: &mut Tool, given: &Value) {
+        let description = tool.description.known().and_then(|text| text.pieces.first());
+        let written = description.and_then(|piece| self.state.borrow().definitions.get(&piece.literal.span).copied());
+        let written = written.filter(|&id| {
+            let name = evaluator.slot(id, "name", tool.anchor).value;
+            name.exact().is_none_or(|name| tool.exact_name().is_some_and(|own| own.contains(&*name)))
+        });
+        let wrapper = tool.definition;
+        if let Some(id) = written {
+            tool.definition = evaluator.object(id).span;
+        }
+        let is_rebuilt =
+            !wrapper.contains(tool.anchor) && description.is_some_and(|it| !wrapper.contains(it.literal.span));
+        let Some(given) = given.object().filter(|_| is_rebuilt) else { return };
+        let wrapper_text = self.search.project.file(wrapper.file);
+        let passes_hints =
+            ["annotations", "..."].iter().any(|word| wrapper_text.source.slice(wrapper.range()).contains(word));
+        if !passes_hints && !evaluator.object(given).properties.contains_key("annotations") {
+            tool.carrier.hintless_wrapper = Some(wrapper);
+        }
+        let Some(written) = written.filter(|&id| id != given) else { return };
+        let annotations = evaluator.slot(written, "annotations", wrapper).value;
+        let is_dropped = |slot: &Slot| match Hint::from_key(&slot.key) {
+            Some(hint) => tool.hints.get(hint).is_absent() && slot.value.truthiness() == Some(true),
+            None => slot.key == "exposedTo" && tool.exposed_to.is_absent(),
+        };
+        let mut dropped = evaluator.slots(&annotations);
+        dropped.push(evaluator.slot(written, "exposedTo", wrapper));
+        dropped.retain(|slot| is_dropped(slot) && tool.strays.iter().all(|stray| stray.span != slot.key_span));
+        tool.strays.extend(strays(evaluator, dropped, Place::DroppedBy(wrapper)));
+    }
+}
+
+/// The tests of removed features that the running code is behind.
+fn failed_tests(evaluator: &Evaluator) -> Vec<RemovedUse> {
+    let features = evaluator.regions().iter().filter_map(|region| match &region.doubt {
+        Doubt::Unexpected(feature) => api::removed_api(feature),
+        _ => None,
+    });
+    features.take(1).map(|(api, span)| RemovedUse { used: UnsupportedUse { span, api }, is_guarded: true }).collect()
+}
+
+/// The items of `[...]` or of `{ tools: [...] }`.
+fn listed_tools(evaluator: &mut Evaluator, given: &Item) -> Vec<Item> {
+    let list = given.value.map(|option| match evaluator.kind(option) {
+        Some(Kind::Plain) => evaluator.get(option, "tools", given.span),
+        _ => option.clone(),
+    });
+    evaluator.items(&list, given.span)
+}
+
+/// The tool of an Angular signal form. Angular infers its schema from the model's value.
+fn form_tool(evaluator: &mut Evaluator, call: &Invocation) -> Option<Item> {
+    let options = call.arguments.last()?.value.object()?;
+    let given = evaluator.slot(options, "experimentalWebMcpTool", call.span);
+    let tool = evaluator.allocate(Kind::Plain, given.span);
+    evaluator.copy_properties(tool, Some(&given.value).filter(|value| !value.is_nullish())?, given.span);
+    let model = match call.argument(0).value.unknown().map(Unknown::origin) {
+        Some(Origin::Call { arguments, .. }) => arguments.first().map(|first| first.value.clone()),
+        _ => None,
+    };
+    let schema = inferred_schema(evaluator, &model.unwrap_or_else(|| call.argument(0).value), given.span, 0);
+    evaluator.define(tool, Slot::new("inputSchema", schema, given.span));
+    Some(Item::one(Value::Object(tool), given.span))
+}
+
+fn inferred_schema(evaluator: &mut Evaluator, value: &Value, span: Span, depth: usize) -> Value {
+    let Some(kind) = evaluator.type_of(value).filter(|_| depth < 8) else {
+        return Value::derived([value.clone()], span);
+    };
+    let inner = match evaluator.kind(value).cloned() {
+        Some(Kind::Array(items)) => {
+            let item =
+                items.first().map_or(Value::Undefined, |it| inferred_schema(evaluator, &it.value, span, depth + 1));
+            vec![Slot::new("type", Value::text("array", span), span), Slot::new("items", item, span)]
+        }
+        Some(_) => {
+            let slots = evaluator.slots(value).into_iter();
+            let slots: Vec<Slot> =
+                slots.map(|it| Slot { value: inferred_schema(evaluator, &it.value, span, depth + 1), ..it }).collect();
+            vec![
+                Slot::new("type", Value::text(kind, span), span),
+                Slot::new("properties", evaluator.record(slots, span), span),
+            ]
+        }
+        None => vec![Slot::new("type", Value::text(kind, span), span)],
+    };
+    evaluator.record(inner, span)
+}

@@ -1,0 +1,178 @@
+//! Decides which files to run. It starts from those that mention WebMCP, and widens to the callers of their wrappers
+//! and to the scripts that define their globals until nothing more is needed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, RwLock};
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::library::Libraries;
+use super::manifest::Claim;
+use super::page::{self, Visit};
+use super::{api, embedded};
+use crate::error::Error;
+use crate::eval::Focus;
+use crate::model::{FileId, Need};
+use crate::project::{File, Project, shared_depth};
+use crate::syntax::ir::{Imported, Module, Name};
+
+/// How many layers of wrappers are followed back to their callers.
+const MOST_ROUNDS: usize = 8;
+
+pub struct Search<'s> {
+    pub project: &'s Project,
+    pub libraries: &'s Libraries<'s>,
+    pub manifests: FxHashMap<FileId, Claim>,
+    pub(super) interests: FxHashMap<FileId, Interest>,
+    /// The scripts that define each global that a tool was seen to need.
+    pub(super) providers: FxHashMap<Name, Vec<Arc<File>>>,
+    /// Files whose visit is missing or out of date.
+    pub(super) due: FxHashSet<FileId>,
+    focuses: RwLock<FxHashMap<FileId, Arc<Focus>>>,
+}
+
+/// Why a file is run.
+#[derive(Default)]
+pub(super) struct Interest {
+    pub is_entry: bool,
+    /// Names that lead to a registration in another file.
+    pub names: BTreeSet<Name>,
+    /// Indexes of its imports that register tools.
+    pub imports: BTreeSet<usize>,
+}
+
+impl<'s> Search<'s> {
+    pub fn new(project: &'s Project, libraries: &'s Libraries<'s>, manifests: FxHashMap<FileId, Claim>) -> Self {
+        let (interests, providers, focuses) = Default::default();
+        Self { project, libraries, due: manifests.keys().copied().collect(), manifests, interests, providers, focuses }
+    }
+
+    /// The visit of each entry file, by path.
+    pub fn run(&mut self, seeds: &[Arc<File>]) -> BTreeMap<PathBuf, Visit> {
+        let relevant: Vec<_> = seeds.par_iter().filter(|seed| self.focus(seed.id).is_somewhere()).collect();
+        relevant.iter().for_each(|seed| self.add_interest(seed.id, |interest| interest.is_entry = true));
+        self.follow_to_importers(relevant.iter().map(|seed| (seed.id, false)).collect());
+        let mut visits = BTreeMap::new();
+        let (mut widened, mut sought) = (FxHashSet::default(), FxHashSet::default());
+        for round in 0..MOST_ROUNDS {
+            let due: Vec<Arc<File>> = self.due.drain().map(|id| self.project.file(id)).collect();
+            let mut fresh: Vec<(Arc<File>, Visit)> =
+                due.into_par_iter().map(|file| (file.clone(), self.visit(&file, false))).collect();
+            fresh.sort_by(|a, b| a.0.path.cmp(&b.0.path));
+            let (mut open, mut globals) = (Vec::new(), Vec::new());
+            for (file, visit) in fresh.iter().filter(|_| round + 1 < MOST_ROUNDS) {
+                let needs =
+                    visit.registrations.iter().flat_map(|it| it.tool.gaps()).filter_map(|(_, gap)| gap.need.as_ref());
+                for need in needs {
+                    match need {
+                        Need::Callers(function) => open.push(function.file),
+                        Need::Global(name) if sought.insert((name.clone(), file.id)) => {
+                            globals.push((name.as_str(), file.id))
+                        }
+                        Need::Global(_) => {}
+                    }
+                }
+                let is_idle = visit.registrations.is_empty() && !super::fallback::sites(file.module()).is_empty();
+                open.extend((is_idle && self.mentions_context(file.id)).then_some(file.id));
+            }
+            open.retain(|&file| widened.insert(file));
+            self.find_providers(&globals);
+            self.follow_to_global_users(&open, &fresh);
+            self.follow_to_importers(open.into_iter().map(|file| (file, true)).collect());
+            visits.extend(fresh.into_iter().map(|(file, visit)| (file.path.clone(), visit)));
+            if self.due.is_empty() {
+                break;
+            }
+        }
+        visits
+    }
+
+    /// A panic is reported against the file, and the other files are still checked.
+    pub fn visit(&self, file: &File, wants_shapes: bool) -> Visit {
+        catch_unwind(AssertUnwindSafe(|| page::visit(self, file, wants_shapes))).unwrap_or_else(|_| {
+            let message = format!("internal error: {} was not checked", self.project.display(&file.path));
+            self.project
+                .fail(&file.path, Error::new(message).with_help(Some("please report this as a bug".to_owned())));
+            Visit::default()
+        })
+    }
+
+    pub(super) fn add_interest(&mut self, file: FileId, change: impl FnOnce(&mut Interest)) {
+        let interest = self.interests.entry(file).or_default();
+        let size = |it: &Interest| (it.is_entry, it.names.len(), it.imports.len());
+        let before = size(interest);
+        change(interest);
+        // Two registering scripts in one page may clash, which only running the page shows.
+        interest.is_entry |= !interest.names.is_empty() || interest.imports.len() > 1;
+        if interest.is_entry && size(interest) != before {
+            self.due.insert(file);
+            self.focuses.get_mut().expect("no thread panics while it holds the lock").remove(&file);
+        }
+    }
+
+    pub fn focus(&self, file: FileId) -> Arc<Focus> {
+        if let Some(focus) = self.focuses.read().expect("no thread panics while it holds the lock").get(&file) {
+            return focus.clone();
+        }
+        let focus = Arc::new(self.new_focus(&self.project.file(file)));
+        self.focuses.write().expect("no thread panics while it holds the lock").insert(file, focus.clone());
+        focus
+    }
+
+    fn new_focus(&self, file: &File) -> Focus {
+        let Module { outline, imports, .. } = &**file.module();
+        let interest = self.interests.get(&file.id);
+        let mut seeds: Vec<&str> = api::NAMES.to_vec();
+        seeds.extend(interest.iter().flat_map(|it| &it.names).map(Name::as_str));
+        for library in self.libraries.iter() {
+            let exports = || library.exports.iter().flat_map(|export| export.split('.'));
+            let own = imports.iter().filter(|import| library.is_from(&import.specifier));
+            if library.auto_import || own.clone().next().is_some() {
+                seeds.extend(exports());
+            }
+            let is_export =
+                |it: &Imported| matches!(it, Imported::Named(name) if exports().any(|export| export == name));
+            seeds.extend(
+                own.flat_map(|it| &it.bindings).filter(|(_, it)| is_export(it)).map(|(local, _)| local.as_str()),
+            );
+        }
+        let shapes = outline.described_objects.iter().filter(|(_, keys)| is_tool_shaped(keys.iter()));
+        let scripts = outline.long_strings.iter().filter(|(start, end)| {
+            embedded::MENTIONS.iter().any(|word| file.source.slice(start.at as usize..*end as usize).contains(word))
+        });
+        let places: Vec<_> = shapes.map(|it| it.0).chain(scripts.map(|it| it.0)).collect();
+        let mut focus = Focus::new(outline, seeds.into_iter(), &places);
+        focus.is_wanted = interest.is_some_and(|it| it.is_entry);
+        focus.eager_imports = interest.iter().flat_map(|it| &it.imports).copied().collect();
+        focus
+    }
+
+    pub fn mentions_context(&self, file: FileId) -> bool {
+        let file = self.project.file(file);
+        file.source
+            .text
+            .match_indices("odelContext")
+            .any(|(at, word)| !file.source.text[at + word.len()..].starts_with("Protocol"))
+    }
+
+    /// The nearest script that defines a global.
+    pub fn provider(&self, global: &str, user: FileId) -> Option<Arc<Module>> {
+        let candidates = self.providers.get(global)?;
+        let user = self.project.file(user);
+        let nearness = |path: &Path| std::cmp::Reverse(shared_depth(path, &user.path));
+        candidates
+            .iter()
+            .filter(|it| it.id != user.id)
+            .min_by_key(|it| (nearness(&it.path), &it.path))
+            .map(|it| it.module().clone())
+    }
+}
+
+/// Whether an object with these keys is very likely a tool.
+pub fn is_tool_shaped<'k>(keys: impl Iterator<Item = &'k Name> + Clone) -> bool {
+    let has = |wanted: &str| keys.clone().any(|key| key == wanted);
+    has("name") && has("description") && (has("execute") || has("inputSchema") && has("handler"))
+}

@@ -1,0 +1,15 @@
+//! A linter for WebMCP tools. `docs/architecture.md` is the map of these modules.
+
+mod cli;
+mod config;
+mod error;
+mod eval;
+mod extract;
+mod lint;
+mod model;
+mod project;
+mod report;
+mod rules;
+mod syntax;
+
+pub use cli::main;

@@ -1,0 +1,51 @@
+use super::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Severity {
+    Warning,
+    Error,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Severity::Warning => "warning",
+            Severity::Error => "error",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Label {
+    pub span: Span,
+    pub message: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub rule: &'static str,
+    pub severity: Severity,
+    /// Every tool that has this fault: several when they share a constant or a wrapper.
+    pub tools: Vec<String>,
+    pub message: String,
+    pub help: String,
+    /// The text to change.
+    pub span: Span,
+    /// What the readable report underlines: `span`, or the part of it that is at fault.
+    pub mark: Label,
+    pub related: Vec<Label>,
+    /// Places that take part without showing the fault, such as the call that registers the tool.
+    pub notes: Vec<Label>,
+}
+
+impl Label {
+    pub fn new(span: Span, message: impl Into<String>) -> Self {
+        Self { span, message: message.into() }
+    }
+}
+
+impl Finding {
+    pub fn other_places(&self) -> impl Iterator<Item = &Label> {
+        self.related.iter().chain(&self.notes)
+    }
+}

@@ -1,0 +1,97 @@
+//! JSON as `JSON.stringify` would give it, with spans and unknown parts.
+
+use serde_json::Value;
+
+use super::{Gap, Span, Text};
+
+#[derive(Clone, Debug)]
+pub struct Json {
+    pub span: Span,
+    pub kind: JsonKind,
+}
+
+#[derive(Clone, Debug)]
+pub enum JsonKind {
+    Null,
+    Bool(bool),
+    Number(f64),
+    String(Text),
+    /// With a gap there may be more items.
+    Array(Vec<Json>, Option<Gap>),
+    /// With a gap there may be more entries.
+    Object(Vec<Entry>, Option<Gap>),
+    Unknown(Gap),
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub key: String,
+    pub key_span: Span,
+    pub value: Json,
+}
+
+impl Json {
+    pub fn entries(&self) -> &[Entry] {
+        if let JsonKind::Object(entries, _) = &self.kind { entries } else { &[] }
+    }
+
+    pub fn items(&self) -> &[Json] {
+        if let JsonKind::Array(items, _) = &self.kind { items } else { &[] }
+    }
+
+    pub fn entry(&self, key: &str) -> Option<&Entry> {
+        self.entries().iter().find(|entry| entry.key == key)
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Json> {
+        self.entry(key).map(|entry| &entry.value)
+    }
+
+    pub fn text(&self) -> Option<&Text> {
+        if let JsonKind::String(text) = &self.kind { Some(text) } else { None }
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        self.text()?.exact()
+    }
+
+    /// True only when this is an object that is known not to have `key`.
+    pub fn lacks(&self, key: &str) -> bool {
+        matches!(self.kind, JsonKind::Object(_, None)) && self.get(key).is_none()
+    }
+
+    /// The first part that could not be worked out.
+    pub fn gap(&self) -> Option<&Gap> {
+        match &self.kind {
+            JsonKind::Null | JsonKind::Bool(_) | JsonKind::Number(_) => None,
+            JsonKind::String(text) => text.gap.as_ref(),
+            JsonKind::Array(items, gap) => gap.as_ref().or_else(|| items.iter().find_map(Json::gap)),
+            JsonKind::Object(entries, gap) => gap.as_ref().or_else(|| entries.iter().find_map(|e| e.value.gap())),
+            JsonKind::Unknown(gap) => Some(gap),
+        }
+    }
+
+    /// The value without its unknown parts.
+    pub fn known_parts(&self) -> Option<Value> {
+        Some(match &self.kind {
+            JsonKind::Null => Value::Null,
+            JsonKind::Bool(value) => Value::Bool(*value),
+            JsonKind::Number(number) if number.fract() == 0.0 && number.abs() < 1e18 => Value::from(*number as i64),
+            JsonKind::Number(number) => Value::from(*number),
+            JsonKind::String(text) => Value::from(text.exact()?),
+            JsonKind::Array(items, _) => items.iter().filter_map(Json::known_parts).collect(),
+            JsonKind::Object(entries, _) => {
+                entries.iter().filter_map(|entry| Some((entry.key.clone(), entry.value.known_parts()?))).collect()
+            }
+            JsonKind::Unknown(_) => return None,
+        })
+    }
+
+    /// The value at a JSON Pointer.
+    pub fn pointer(&self, pointer: &str) -> Option<&Json> {
+        pointer.split('/').skip(1).try_fold(self, |node, step| match &node.kind {
+            JsonKind::Array(items, _) => items.get(step.parse::<usize>().ok()?),
+            _ => node.get(&step.replace("~1", "/").replace("~0", "~")),
+        })
+    }
+}

@@ -1,0 +1,17 @@
+//! What the linter talks about: places in files, tools and findings. Depends on no other module.
+
+mod finding;
+mod json;
+mod origin;
+mod schema;
+mod span;
+mod text;
+mod tool;
+
+pub use finding::{Finding, Label, Severity};
+pub use json::{Entry, Json, JsonKind};
+pub use origin::{Refusal, is_loopback, origin_of, parse_origin};
+pub use schema::{Subschema, is_valid_pattern, subschemas};
+pub use span::{FileId, Span};
+pub use text::{Gap, Literal, Need, Piece, Text, Unit, escape_controls, grouped, quote};
+pub use tool::*;

@@ -1,0 +1,184 @@
+//! A project's files: listing them, reading and parsing each at most once, and resolving imports. Knows nothing of tools.
+
+mod exclusion;
+mod resolve;
+mod scan;
+mod source;
+mod walk;
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, RwLock};
+
+use rustc_hash::FxHashMap;
+
+use crate::config::{Config, Configs, Globs};
+use crate::error::Error;
+use crate::model::{FileId, Span};
+use crate::syntax::ir::Module;
+use crate::syntax::{self, Language};
+pub use exclusion::Exclusion;
+pub use resolve::Target;
+pub use scan::Mentions;
+pub use source::{Position, Source, read_text};
+
+/// What the user asked to have checked.
+pub struct Request<'r> {
+    pub cwd: &'r Path,
+    pub paths: &'r [PathBuf],
+    pub configs: &'r Configs,
+    pub exclude: &'r Globs,
+    pub force_exclude: bool,
+}
+
+pub struct Project {
+    cwd: PathBuf,
+    targets: Vec<PathBuf>,
+    /// Every file that the walk found, sorted by path.
+    pub listed: Vec<Listed>,
+    /// Every configuration that the walk met.
+    pub configs: Vec<Arc<Config>>,
+    pub left_out: Vec<(PathBuf, Exclusion)>,
+    /// What could not be read. The run goes on, and ends with status 2.
+    errors: Mutex<Vec<(PathBuf, Error)>>,
+    opened: RwLock<Opened>,
+    imports: scan::ImportIndex,
+    resolver: resolve::Resolver,
+}
+
+pub struct Listed {
+    pub path: PathBuf,
+    pub language: Language,
+    /// Named on the command line, without `--force-exclude`.
+    pub is_named: bool,
+    pub is_configured_manifest: bool,
+    pub mentions: Mentions,
+}
+
+#[derive(Default)]
+struct Opened {
+    files: Vec<Arc<File>>,
+    ids: FxHashMap<PathBuf, FileId>,
+}
+
+pub struct File {
+    pub id: FileId,
+    pub path: PathBuf,
+    pub language: Language,
+    pub source: Source,
+    /// Whether it lies under a path that was named.
+    pub is_target: bool,
+    module: OnceLock<Arc<Module>>,
+}
+
+impl Listed {
+    fn new(path: PathBuf, config: &Config, is_named: bool) -> Option<Self> {
+        let is_configured_manifest = config.manifests.matches(&config.folder, &path);
+        let language = if is_configured_manifest { Language::Json } else { language_of(&path)? };
+        Some(Self { path, language, is_named, is_configured_manifest, mentions: Mentions::default() })
+    }
+}
+
+fn language_of(path: &Path) -> Option<Language> {
+    let is_well_known = || path.extension().is_none() && path.parent().is_some_and(|it| it.ends_with(".well-known"));
+    Language::of(path).or_else(|| is_well_known().then_some(Language::Json))
+}
+
+impl Project {
+    pub fn list(request: &Request) -> Result<Self, Error> {
+        let listing = walk::list(request)?;
+        Ok(Self {
+            cwd: request.cwd.to_owned(),
+            targets: listing.targets,
+            listed: listing.files,
+            configs: listing.configs,
+            left_out: listing.left_out,
+            errors: Mutex::new(listing.errors),
+            opened: RwLock::default(),
+            imports: scan::ImportIndex::default(),
+            resolver: resolve::Resolver::default(),
+        })
+    }
+
+    /// Whether findings in this path are reported.
+    pub fn is_target(&self, path: &Path) -> bool {
+        let bytes = path.as_os_str().as_encoded_bytes();
+        self.targets.iter().any(|it| bytes.starts_with(it.as_os_str().as_encoded_bytes()) && path.starts_with(it))
+    }
+
+    /// Reads a file, unless it has been read. A file that cannot be read is noted, and is empty.
+    pub fn open(&self, path: &Path) -> Arc<File> {
+        let find = |opened: &Opened| opened.ids.get(path).map(|id| opened.files[id.0 as usize].clone());
+        if let Some(file) = find(&self.opened.read().expect("no thread panics while it holds the lock")) {
+            return file;
+        }
+        let source = Source::new(read_text(path).unwrap_or_else(|cause| {
+            self.fail(path, Error::unreadable(Path::new(&self.display(path)), cause));
+            String::new()
+        }));
+        let listed = self.listed.binary_search_by(|it| it.path.as_os_str().cmp(path.as_os_str())).ok();
+        let language =
+            listed.map(|index| self.listed[index].language).or_else(|| language_of(path)).unwrap_or(Language::Json);
+        let mut opened = self.opened.write().expect("no thread panics while it holds the lock");
+        find(&opened).unwrap_or_else(|| {
+            let (id, is_target) = (FileId(opened.files.len() as u32), self.is_target(path));
+            let file =
+                Arc::new(File { id, path: path.to_owned(), language, source, is_target, module: OnceLock::new() });
+            opened.files.push(file.clone());
+            opened.ids.insert(path.to_owned(), id);
+            file
+        })
+    }
+
+    pub fn file(&self, id: FileId) -> Arc<File> {
+        self.opened.read().expect("no thread panics while it holds the lock").files[id.0 as usize].clone()
+    }
+
+    pub fn opened_count(&self) -> usize {
+        self.opened.read().expect("no thread panics while it holds the lock").files.len()
+    }
+
+    /// A key that sorts spans the same way on every run, which file ids do not.
+    pub fn order(&self, span: Span) -> (PathBuf, u32, u32) {
+        (self.file(span.file).path.clone(), span.start, span.end)
+    }
+
+    pub fn fail(&self, path: &Path, error: Error) {
+        self.errors.lock().expect("no thread panics while it holds the lock").push((path.to_owned(), error));
+    }
+
+    /// What went wrong under the named paths.
+    pub fn errors(&self) -> Vec<Error> {
+        let mut errors = self.errors.lock().expect("no thread panics while it holds the lock").clone();
+        errors.sort_by(|a, b| a.0.cmp(&b.0));
+        errors.dedup_by(|a, b| a.0 == b.0);
+        errors.into_iter().filter(|(path, _)| self.is_target(path)).map(|(_, error)| error).collect()
+    }
+
+    pub fn display(&self, path: &Path) -> String {
+        relative_path(&self.cwd, path)
+    }
+}
+
+impl File {
+    pub fn module(&self) -> &Arc<Module> {
+        self.module.get_or_init(|| Arc::new(syntax::parse(self.id, &self.source.text, self.language)))
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+}
+
+/// `path` as seen from `cwd`, with `/` between its parts.
+pub fn relative_path(cwd: &Path, path: &Path) -> String {
+    let shared = shared_depth(cwd, path);
+    let up = cwd.components().skip(shared).map(|_| Component::ParentDir);
+    let parts: Vec<_> =
+        up.chain(path.components().skip(shared)).map(|part| part.as_os_str().to_string_lossy()).collect();
+    if parts.is_empty() { ".".to_owned() } else { parts.join("/") }
+}
+
+/// How many leading parts two paths have in common.
+pub fn shared_depth(a: &Path, b: &Path) -> usize {
+    a.components().zip(b.components()).take_while(|(a, b)| a == b).count()
+}

@@ -1,0 +1,211 @@
+//! From an import's specifier to a file of the project. Never into `node_modules`, and without needing it.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use oxc_resolver::{ResolveOptions, TsconfigDiscovery};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::scan::script_path;
+use super::{Project, read_text, shared_depth};
+use crate::syntax::Language;
+use crate::syntax::ir::ImportKind;
+
+const EXTENSIONS: &[&str] = &[".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".json", ".vue", ".svelte"];
+
+pub enum Target {
+    File(PathBuf),
+    Package,
+    Missing,
+}
+
+#[derive(Default)]
+pub(super) struct Resolver {
+    /// The second also reads `tsconfig.json`, and fails when that extends a package which is not installed.
+    node: OnceLock<[oxc_resolver::Resolver; 2]>,
+    packages: OnceLock<Packages>,
+    /// Indexes of listed files.
+    by_stem: OnceLock<FxHashMap<String, Vec<usize>>>,
+}
+
+#[derive(Default)]
+struct Packages {
+    folders: FxHashMap<String, Vec<PathBuf>>,
+    dependencies: FxHashSet<String>,
+}
+
+impl Project {
+    pub fn resolve(&self, from: &Path, specifier: &str, kind: ImportKind) -> Target {
+        if kind == ImportKind::ScriptTag {
+            return script_path(specifier)
+                .and_then(|url| self.served_file(from, url))
+                .map_or(Target::Missing, Target::File);
+        }
+        let folder = from.parent().unwrap_or(from);
+        let is_path = specifier.starts_with(['.', '/']);
+        let found = match specifier.as_bytes() {
+            // `?raw`, `?url` and the like give something other than the module.
+            _ if specifier.contains("?raw") || specifier.contains("?url") || specifier.contains("?worker") => None,
+            [b'.', ..] => self.node_resolve(folder, specifier),
+            [b'/', ..] => self.served_file(from, specifier),
+            _ if specifier.contains(':') => None,
+            _ => {
+                let configured = self.node()[1].resolve_file(from, specifier).ok().map(|it| it.into_path_buf());
+                configured.or_else(|| self.in_workspace(from, specifier)).or_else(|| self.by_alias(from, specifier))
+            }
+        };
+        match found.filter(|path| Language::of(path).is_some() && !path.iter().any(|part| part == "node_modules")) {
+            Some(path) => Target::File(path),
+            None if is_path || alias_path(specifier).is_some_and(|(_, is_certain)| is_certain) => Target::Missing,
+            None => Target::Package,
+        }
+    }
+
+    /// The file that a URL on the site most likely serves.
+    pub fn served_file(&self, from: &Path, url: &str) -> Option<PathBuf> {
+        let path = url.split(['?', '#']).next().filter(|path| !path.contains("//"))?;
+        let beside = from.parent()?.join(path).canonicalize().ok().filter(|it| !path.starts_with('/') && it.is_file());
+        let path = path.trim_start_matches("../").trim_start_matches("./").trim_start_matches('/');
+        beside.or_else(|| self.nearest(from, path, |file| file.ends_with(path)))
+    }
+
+    /// The names by which an import's last part may refer to `path`.
+    pub(super) fn stems_of<'p>(&'p self, path: &'p Path) -> Vec<&'p str> {
+        let name = |path: &'p Path| path.file_name().and_then(|name| name.to_str()).map(stem);
+        let mut stems: Vec<&str> = name(path).into_iter().collect();
+        if matches!(stems[..], ["index" | "main"]) {
+            stems.extend(path.ancestors().skip(1).take(2).filter_map(name));
+            let packages = self.packages().folders.iter();
+            stems.extend(
+                packages.filter(|(_, all)| all.iter().any(|it| path.starts_with(it))).map(|(name, _)| stem(name)),
+            );
+        }
+        stems
+    }
+
+    fn node(&self) -> &[oxc_resolver::Resolver; 2] {
+        self.resolver.node.get_or_init(|| {
+            let strings = |all: &[&str]| all.iter().map(|it| (*it).to_owned()).collect::<Vec<_>>();
+            let sources =
+                [(".js", &[".js", ".ts", ".tsx"][..]), (".jsx", &[".jsx", ".tsx"]), (".mjs", &[".mjs", ".mts"])];
+            let options = ResolveOptions {
+                extensions: strings(EXTENSIONS),
+                extension_alias: sources.iter().map(|(from, to)| ((*from).to_owned(), strings(to))).collect(),
+                condition_names: strings(&["source", "browser", "import", "module", "require", "svelte"]),
+                main_fields: strings(&["source", "module", "main"]),
+                modules: Vec::new(),
+                node_path: false,
+                ..ResolveOptions::default()
+            };
+            let plain = oxc_resolver::Resolver::new(options.clone());
+            let configured = oxc_resolver::Resolver::new(ResolveOptions {
+                tsconfig: Some(TsconfigDiscovery::Auto),
+                modules: strings(&["node_modules"]),
+                ..options
+            });
+            [plain, configured]
+        })
+    }
+
+    fn node_resolve(&self, folder: &Path, specifier: &str) -> Option<PathBuf> {
+        self.node()[0].resolve(folder, specifier).ok().map(|found| found.into_path_buf())
+    }
+
+    /// A package of this repository. Its source comes first, since its build is rarely there.
+    fn in_workspace(&self, from: &Path, specifier: &str) -> Option<PathBuf> {
+        let name = package_name(specifier);
+        let folder = self.packages().folders.get(name)?.iter().max_by_key(|folder| shared_depth(folder, from))?;
+        let inner = &specifier[name.len()..];
+        let exported = self.node_resolve(folder, specifier).filter(|path| !path.starts_with(folder.join("dist")));
+        exported.or_else(|| {
+            ["./src", ".", "./lib"].iter().find_map(|base| self.node_resolve(folder, &format!("{base}{inner}")))
+        })
+    }
+
+    /// An alias from a framework's or bundler's configuration, which is code and is not run: the nearest file whose
+    /// path ends as the specifier does.
+    fn by_alias(&self, from: &Path, specifier: &str) -> Option<PathBuf> {
+        let (path, _) =
+            alias_path(specifier).filter(|_| !self.packages().dependencies.contains(package_name(specifier)))?;
+        let without_extension =
+            |path: &Path| if Language::of(path).is_some() { path.with_extension("") } else { path.to_owned() };
+        let wanted = without_extension(Path::new(path));
+        let index = format!("{path}/index");
+        let matches =
+            |file: &Path| [wanted.as_path(), Path::new(&index)].iter().any(|it| file.with_extension("").ends_with(it));
+        self.nearest(from, path, matches).or_else(|| self.nearest(from, &index, matches))
+    }
+
+    fn nearest(&self, from: &Path, path: &str, matches: impl Fn(&Path) -> bool) -> Option<PathBuf> {
+        let by_stem = self.resolver.by_stem.get_or_init(|| {
+            let mut by_stem: FxHashMap<String, Vec<usize>> = FxHashMap::default();
+            for (index, file) in self.listed.iter().enumerate() {
+                let name = file.path.file_name().unwrap_or_default().to_string_lossy();
+                by_stem.entry(stem(&name).to_owned()).or_default().push(index);
+            }
+            by_stem
+        });
+        let candidates =
+            by_stem.get(stem(path))?.iter().map(|&index| &self.listed[index].path).filter(|it| matches(it));
+        candidates.min_by_key(|it| (std::cmp::Reverse(shared_depth(it, from)), it.components().count())).cloned()
+    }
+
+    fn packages(&self) -> &Packages {
+        self.resolver.packages.get_or_init(|| {
+            let mut packages = Packages::default();
+            for file in
+                self.listed.iter().filter(|it| it.language == Language::Json && it.path.ends_with("package.json"))
+            {
+                let Some(json) = read_package(&file.path) else { continue };
+                if let (Some(name), Some(folder)) = (json["name"].as_str(), file.path.parent()) {
+                    packages.folders.entry(name.to_owned()).or_default().push(folder.to_owned());
+                }
+                let lists = ["dependencies", "devDependencies"].into_iter().filter_map(|list| json[list].as_object());
+                packages.dependencies.extend(lists.flat_map(|list| list.keys().cloned()));
+            }
+            packages
+        })
+    }
+
+    /// The folder of the nearest `package.json` above `path`, or else the top of the repository or of the walk.
+    pub fn package_folder<'p>(&self, path: &'p Path) -> &'p Path {
+        let first = self.listed.first().map_or(path, |file| &file.path);
+        let last = self.listed.last().map_or(path, |file| &file.path);
+        let is_top = |folder: &Path| first.starts_with(folder) && last.starts_with(folder);
+        let is_package =
+            |folder: &&Path| is_top(folder) || ["package.json", ".git"].iter().any(|it| folder.join(it).exists());
+        path.ancestors().skip(1).find(is_package).unwrap_or(path)
+    }
+
+    /// The version range in which the package around `path` depends on `name`.
+    pub fn dependency_version(&self, path: &Path, name: &str) -> Option<String> {
+        let json = read_package(&self.package_folder(path).join("package.json"))?;
+        ["dependencies", "devDependencies"].iter().find_map(|list| json[list][name].as_str().map(str::to_owned))
+    }
+}
+
+fn read_package(path: &Path) -> Option<serde_json::Value> {
+    serde_json::from_str(&read_text(path).ok()?).ok()
+}
+
+/// The last part of a specifier or path, up to its first dot.
+pub(super) fn stem(specifier: &str) -> &str {
+    let last =
+        specifier.trim_end_matches('/').rsplit('/').next().unwrap_or_default().trim_start_matches(['$', '#', '@', '~']);
+    last.split(['.', '?']).next().filter(|stem| !stem.is_empty()).unwrap_or("index")
+}
+
+fn package_name(specifier: &str) -> &str {
+    let end = specifier.match_indices('/').nth(usize::from(specifier.starts_with('@')));
+    end.map_or(specifier, |(end, _)| &specifier[..end])
+}
+
+/// The path that an alias stands for, and whether the specifier cannot be a package.
+fn alias_path(specifier: &str) -> Option<(&str, bool)> {
+    let path = specifier.trim_start_matches(['@', '~', '$', '#']);
+    match path.strip_prefix('/') {
+        Some(path) => Some((path, true)),
+        None if specifier.starts_with("$lib") => Some((path, true)),
+        None => path.contains('/').then_some((path, false)),
+    }
+}

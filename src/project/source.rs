@@ -1,0 +1,55 @@
+//! A file's text, and its lines.
+
+use std::io;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::OnceLock;
+
+/// A line and a column, both counted from 1. Columns count Unicode code points.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
+#[derive(Debug)]
+pub struct Source {
+    pub text: String,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+pub fn read_text(path: &Path) -> io::Result<String> {
+    Ok(encoding_rs::UTF_8.decode(&std::fs::read(path)?).0.into_owned())
+}
+
+impl Source {
+    pub fn new(text: String) -> Self {
+        Self { text, line_starts: OnceLock::new() }
+    }
+
+    fn line_starts(&self) -> &[usize] {
+        let after_breaks = || memchr::memchr_iter(b'\n', self.text.as_bytes()).map(|at| at + 1);
+        self.line_starts.get_or_init(|| std::iter::once(0).chain(after_breaks()).collect())
+    }
+
+    pub fn line_at(&self, offset: usize) -> usize {
+        self.line_starts().partition_point(|&start| start <= offset)
+    }
+
+    pub fn position(&self, offset: usize) -> Position {
+        let offset = self.text.floor_char_boundary(offset);
+        let line = self.line_at(offset);
+        Position { line, column: self.text[self.line_starts()[line - 1]..offset].chars().count() + 1 }
+    }
+
+    /// The bytes of a line, without its line break.
+    pub fn line_range(&self, line: usize) -> Range<usize> {
+        let start = self.line_starts()[line - 1];
+        let end = self.line_starts().get(line).copied().unwrap_or(self.text.len());
+        start..start + self.text[start..end].trim_end_matches(['\n', '\r']).len()
+    }
+
+    pub fn slice(&self, range: Range<usize>) -> &str {
+        self.text.get(range).unwrap_or_default()
+    }
+}

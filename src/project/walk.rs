@@ -1,0 +1,187 @@
+//! Lists a project's files. Each folder is one task, so that listing and matching use every core.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use ignore::gitignore::Gitignore;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use walkdir::{DirEntry, WalkDir};
+
+use super::exclusion::{Exclusion, Filter, Verdict, read_ignore_file};
+use super::{Listed, Request};
+use crate::config::{self, Config};
+use crate::error::Error;
+
+#[derive(Default)]
+pub struct Listing {
+    pub files: Vec<Listed>,
+    /// The named files and folders that are to be reported on.
+    pub targets: Vec<PathBuf>,
+    pub configs: Vec<Arc<Config>>,
+    pub left_out: Vec<(PathBuf, Exclusion)>,
+    pub errors: Vec<(PathBuf, Error)>,
+}
+
+struct Walker<'w> {
+    request: &'w Request<'w>,
+    listing: Mutex<Listing>,
+    ignore_files: Mutex<FxHashMap<PathBuf, Option<Arc<Gitignore>>>>,
+}
+
+pub fn list(request: &Request) -> Result<Listing, Error> {
+    let walker = Walker { request, listing: Mutex::default(), ignore_files: Mutex::default() };
+    let mut roots: Vec<(PathBuf, Filter)> = Vec::new();
+    let mut extra = Vec::new();
+    for named in request.paths {
+        let path = request.cwd.join(named).canonicalize().map_err(|cause| Error::unreadable(named, cause))?;
+        if !path.is_dir() && !path.is_file() {
+            return Err(Error::unreadable(named, "it is neither a file nor a folder"));
+        }
+        let root = project_root(&path);
+        if !roots.iter().any(|(known, _)| *known == root) {
+            roots.push((root.clone(), walker.root_filter(&root)?));
+        }
+        let root_filter = roots.iter().find(|(known, _)| *known == root).map(|(_, filter)| filter.clone());
+        let (filter, exclusion) = walker.descend_to(root_filter.expect("it was just added"), &root, &path)?;
+        match exclusion {
+            Some(exclusion) if request.force_exclude => walker.update(|it| it.left_out.push((path, exclusion))),
+            _ => {
+                if path.is_file() || exclusion.is_some() || is_too_wide(&root) {
+                    extra.push((path.clone(), filter));
+                }
+                walker.update(|listing| listing.targets.push(path));
+            }
+        }
+    }
+    roots.retain(|(root, _)| !is_too_wide(root));
+    for (path, filter) in extra.into_iter().chain(roots) {
+        match path.is_file() {
+            true => {
+                walker.update(|listing| listing.files.extend(Listed::new(path, &filter.config, !request.force_exclude)))
+            }
+            false => walker.walk(&path, Filter { is_package_root: true, inherited: None, ..filter }),
+        }
+    }
+    let mut listing = walker.listing.into_inner().expect("no thread panics while it holds the lock");
+    listing.files.par_sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+    listing.files.dedup_by(|a, b| a.path.as_os_str() == b.path.as_os_str());
+    listing.left_out.sort();
+    listing.left_out.dedup();
+    Ok(listing)
+}
+
+fn project_root(path: &Path) -> PathBuf {
+    let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
+    let holding = |names: &[&str]| {
+        folder.ancestors().take_while(|it| !is_too_wide(it)).find(|it| names.iter().any(|name| it.join(name).exists()))
+    };
+    holding(&[".git"]).or_else(|| holding(&[config::FILE_NAME, "package.json"])).unwrap_or(folder).to_owned()
+}
+
+/// Nobody's project is the whole home folder or disk, so those are walked only when they are named.
+fn is_too_wide(folder: &Path) -> bool {
+    folder.parent().is_none()
+        || std::env::home_dir().is_some_and(|home| home == folder)
+        || folder == std::env::temp_dir()
+}
+
+impl<'w> Walker<'w> {
+    fn update(&self, change: impl FnOnce(&mut Listing)) {
+        change(&mut self.listing.lock().expect("no thread panics while it holds the lock"));
+    }
+
+    fn root_filter(&self, root: &Path) -> Result<Filter<'w>, Error> {
+        let config = self.request.configs.for_folder(root)?;
+        self.update(|listing| listing.configs.push(config.clone()));
+        let flag = (self.request.exclude, self.request.cwd);
+        let ignores = read_ignore_file(root, ".git/info/exclude").into_iter().collect();
+        Ok(Filter { config, flag, ignores, is_package_root: true, inherited: None })
+    }
+
+    /// Compiled once, however many named files are below it.
+    fn ignore_file(&self, folder: &Path) -> Option<Arc<Gitignore>> {
+        let cache = || self.ignore_files.lock().expect("no thread panics while it holds the lock");
+        let known = cache().get(folder).cloned();
+        known.unwrap_or_else(|| {
+            let read = read_ignore_file(folder, ".gitignore");
+            cache().insert(folder.to_owned(), read.clone());
+            read
+        })
+    }
+
+    /// The filter with which a walk from `root` would reach `path`, and why it would not.
+    fn descend_to(
+        &self,
+        mut filter: Filter<'w>,
+        root: &Path,
+        path: &Path,
+    ) -> Result<(Filter<'w>, Option<Exclusion>), Error> {
+        let (mut reached, mut exclusion) = (root.to_owned(), None);
+        for name in path.strip_prefix(root).unwrap_or(path) {
+            filter.config = self.request.configs.for_folder(&reached)?;
+            filter.is_package_root = reached == root || reached.join("package.json").is_file();
+            filter.ignores.extend(self.ignore_file(&reached));
+            reached.push(name);
+            filter.inherited = match filter.judge(&reached, &name.to_string_lossy(), reached != path || path.is_dir()) {
+                Verdict::Take => None,
+                Verdict::Search(inherited) => Some(inherited),
+                Verdict::Leave(reason) => {
+                    exclusion.get_or_insert(reason);
+                    None
+                }
+            };
+        }
+        self.update(|listing| listing.configs.push(filter.config.clone()));
+        Ok((filter.clone(), exclusion.or(filter.inherited)))
+    }
+
+    fn walk(&self, folder: &Path, mut filter: Filter<'w>) {
+        let mut found = Listing::default();
+        let mut entries: Vec<DirEntry> = Vec::new();
+        for entry in WalkDir::new(folder).min_depth(1).max_depth(1) {
+            match entry {
+                Ok(entry) => entries.push(entry),
+                Err(error) => {
+                    found.errors.push((folder.to_owned(), Error::unreadable(folder, std::io::Error::from(error))))
+                }
+            }
+        }
+        let has = |name: &str| entries.iter().any(|entry| entry.file_name() == name);
+        filter.is_package_root |= has("package.json");
+        if has(".gitignore") {
+            filter.ignores.extend(self.ignore_file(folder));
+        }
+        if has("package.json") || has(config::FILE_NAME) {
+            match self.request.configs.own(folder) {
+                Ok(own) => found.configs.extend(own),
+                Err(error) => found.errors.push((folder.to_owned(), error)),
+            }
+            filter.config = found.configs.last().cloned().unwrap_or(filter.config);
+        }
+        let mut folders = Vec::new();
+        for entry in &entries {
+            let (path, name, kind) = (entry.path(), entry.file_name().to_string_lossy(), entry.file_type());
+            let listed = if kind.is_dir() { None } else { Listed::new(path.to_owned(), &filter.config, false) };
+            if name == ".git" || listed.is_none() && !kind.is_dir() {
+                continue;
+            }
+            match filter.judge(path, &name, kind.is_dir()) {
+                Verdict::Leave(exclusion) => found.left_out.push((path.to_owned(), exclusion)),
+                Verdict::Search(exclusion) => folders.push((path, Some(exclusion))),
+                Verdict::Take if kind.is_dir() => folders.push((path, None)),
+                Verdict::Take if kind.is_symlink() => found.left_out.push((path.to_owned(), Exclusion::Link)),
+                Verdict::Take => found.files.extend(listed.filter(|_| kind.is_file())),
+            }
+        }
+        self.update(|listing| {
+            listing.files.extend(found.files);
+            listing.configs.extend(found.configs);
+            listing.left_out.extend(found.left_out);
+            listing.errors.extend(found.errors);
+        });
+        folders.into_par_iter().for_each(|(path, inherited)| {
+            self.walk(path, Filter { is_package_root: false, inherited, ..filter.clone() });
+        });
+    }
+}

@@ -1,0 +1,60 @@
+//! Each finding with the source that it points at.
+
+use std::io::{self, Write};
+
+use rayon::prelude::*;
+
+use super::excerpt::{self, Mark};
+use super::{BOLD, CYAN, Palette, RED, Report, place, summary_line};
+use crate::error::Error;
+use crate::model::{Finding, Severity, escape_controls};
+use crate::project::{Project, Source};
+
+/// Labels that are further apart than this get excerpts of their own.
+const NEAR_LINES: usize = 4;
+const MOST_NOTES: usize = 3;
+
+pub fn write(out: &mut dyn Write, report: &Report, palette: Palette) -> io::Result<()> {
+    for batch in report.findings.chunks(256) {
+        let rendered: Vec<String> = batch.par_iter().map(|finding| render(report.project, finding, palette)).collect();
+        rendered.iter().try_for_each(|text| writeln!(out, "{text}"))?;
+    }
+    writeln!(out, "{}", summary_line(report.summary, palette))
+}
+
+fn render(project: &Project, finding: &Finding, palette: Palette) -> String {
+    let mut text = format!("{}: {}\n", palette.heading(finding), palette.paint(BOLD, &finding.message));
+    let mut labels: Vec<_> = std::iter::once(&finding.mark).chain(&finding.related).enumerate().collect();
+    while let Some(&(_, first)) = labels.first() {
+        let file = project.file(first.span.file);
+        let line = |offset: u32| file.source.line_at(offset as usize);
+        let is_near = |(_, it): &mut (usize, &crate::model::Label)| {
+            it.span.file == file.id && line(it.span.start).abs_diff(line(first.span.start)) <= NEAR_LINES
+        };
+        let near = labels.extract_if(.., is_near);
+        let marks: Vec<Mark> =
+            near.map(|(index, it)| Mark { range: it.span.range(), label: &it.message, is_main: index == 0 }).collect();
+        text += &excerpt::render(&project.display(&file.path), &file.source, &marks, finding.severity, palette);
+    }
+    for note in finding.notes.iter().take(MOST_NOTES) {
+        let said = note.message.strip_suffix("here").unwrap_or(&note.message);
+        text += &format!("  {} {said}at {}\n", palette.paint(CYAN, "note:"), place(project, note.span));
+    }
+    text + &help_line(&finding.help, palette)
+}
+
+fn help_line(help: &str, palette: Palette) -> String {
+    format!("  {} {help}\n", palette.paint(CYAN, "help:"))
+}
+
+/// An error that stops the run, or a part of it.
+pub fn render_error(error: &Error, cwd: &std::path::Path, palette: Palette) -> String {
+    let mut text =
+        format!("{}: {}\n", palette.paint(RED, "error"), palette.paint(BOLD, &escape_controls(&error.message)));
+    if let Some(place) = &error.place {
+        let (path, source) = (crate::project::relative_path(cwd, &place.path), Source::new(place.text.clone()));
+        let mark = Mark { range: place.range.clone(), label: "", is_main: true };
+        text += &excerpt::render(&path, &source, &[mark], Severity::Error, palette);
+    }
+    text + &error.help.as_ref().map(|help| help_line(help, palette)).unwrap_or_default()
+}

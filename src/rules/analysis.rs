@@ -1,0 +1,50 @@
+//! What could not be checked, so that it never looks clean.
+
+use super::{Draft, Rule, Subject, TOOL, draft};
+use crate::model::{Gap, Inventory, Label, Obstacle, escape_controls};
+
+const HELP: &str =
+    "write the value in the source, where it can be checked; `webmcp-lint explain unresolved-tool` shows the ways";
+
+pub(super) fn check(Subject { tool, .. }: &Subject, drafts: &mut Vec<Draft>) {
+    if let Some(gap) = tool.name.text_gap() {
+        let call = tool.registrations.first().copied().unwrap_or(tool.anchor);
+        let draft =
+            Draft::new(Rule::UnresolvedTool, call, format!("a tool was not checked in full: its name {}", gap.reason));
+        let cause = (gap.span != call).then(|| Label::new(gap.span, "this is not known"));
+        return drafts.push(draft.label("registered here").related(cause).help(HELP));
+    }
+    let mut causes: Vec<(&Gap, Vec<String>)> = Vec::new();
+    for (field, gap) in tool.gaps().into_iter().filter(|(field, _)| *field != "title") {
+        match causes.iter_mut().find(|(earlier, _)| earlier.span == gap.span) {
+            Some((_, fields)) => fields.push(format!("`{field}`")),
+            None => causes.push((gap, vec![format!("`{field}`")])),
+        }
+    }
+    for (gap, fields) in causes {
+        let message = format!("the {} of {TOOL} was not checked in full: a value {}", draft::list(&fields), gap.reason);
+        drafts.push(Draft::new(Rule::UnresolvedTool, gap.span, message).label("this is not known").help(HELP));
+    }
+}
+
+pub(super) fn check_project(inventory: &Inventory) -> impl Iterator<Item = Draft> {
+    inventory.unreadable.iter().map(|unreadable| {
+        let cause = escape_controls(&unreadable.message);
+        let (rule, problem, help) = match unreadable.obstacle {
+            Obstacle::Syntax => {
+                (Rule::SyntaxError, "this file does not parse", "fix the syntax: its tools may not have been checked")
+            }
+            Obstacle::Limit => (
+                Rule::SyntaxError,
+                "this file was not checked",
+                "split the file, or add it to `exclude` if it is generated",
+            ),
+            Obstacle::Template => (
+                Rule::UnresolvedTool,
+                "this script was not checked, since it is not JavaScript until it is filled in",
+                "move the tools to a script file",
+            ),
+        };
+        Draft::new(rule, unreadable.span, format!("{problem}: {cause}")).help(help)
+    })
+}

@@ -1,0 +1,48 @@
+//! A finding before it has a level, and before it is merged with the same finding on other tools.
+
+use super::Rule;
+use crate::model::{Label, Span};
+
+/// Stands in a message for the tools that have the fault. It cannot come from the user, whose text is escaped.
+pub const TOOL: char = '\0';
+
+pub struct Draft {
+    pub rule: Rule,
+    pub span: Span,
+    pub message: String,
+    pub help: String,
+    pub mark: Label,
+    pub related: Vec<Label>,
+    pub notes: Vec<Label>,
+}
+
+impl Draft {
+    pub fn new(rule: Rule, span: Span, message: impl Into<String>) -> Self {
+        let (related, notes) = Default::default();
+        Self { rule, span, message: message.into(), help: String::new(), mark: Label::new(span, ""), related, notes }
+    }
+
+    pub fn label(self, message: impl Into<String>) -> Self {
+        Self { mark: Label::new(self.span, message), ..self }
+    }
+
+    pub fn related(mut self, labels: impl IntoIterator<Item = Label>) -> Self {
+        self.related.extend(labels);
+        self
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: help.into(), ..self }
+    }
+}
+
+/// "a", "a and b", "a, b and c", and then "a, b, c and 4 more".
+pub fn list(items: &[String]) -> String {
+    const MOST: usize = 4;
+    match items {
+        [] => String::new(),
+        [only] => only.clone(),
+        _ if items.len() > MOST => format!("{} and {} more", items[..MOST - 1].join(", "), items.len() - (MOST - 1)),
+        [first @ .., last] => format!("{} and {last}", first.join(", ")),
+    }
+}

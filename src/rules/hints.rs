@@ -1,0 +1,158 @@
+//! Annotation hints.
+
+use super::{Draft, Rule, Subject, TOOL, draft};
+use crate::model::{Hint, Label, Place, Stray, Tool, quote};
+
+/// MCP's hints, each with the WebMCP hint that says much the same.
+const MCP_HINTS: [(&str, Hint); 3] =
+    [("destructiveHint", Hint::Consequential), ("idempotentHint", Hint::ReadOnly), ("openWorldHint", Hint::Untrusted)];
+
+pub(super) fn check(subject: &Subject, drafts: &mut Vec<Draft>) {
+    let tool = subject.tool;
+    let attempts: Vec<(Hint, &Stray)> =
+        tool.strays.iter().filter_map(|it| Some((attempted_hint(tool, it)?, it))).collect();
+    drafts.extend(attempts.iter().filter_map(|(hint, stray)| ignored(tool, *hint, stray)));
+    drafts.extend(Hint::ALL.into_iter().filter_map(|hint| non_boolean(tool, hint)));
+    drafts.extend(conflicting(tool));
+    if tool.mirrors_script {
+        return;
+    }
+    // One mistake gives one finding: a hint that was written and lost is not also missing.
+    let is_attempted = |hint: Hint| {
+        attempts.iter().any(|(attempted, _)| *attempted == hint)
+            || tool.strays.iter().any(|it| it.place == Place::Tool && it.inner_keys.iter().any(|key| key == hint.key()))
+            || tool.faults.iter().any(|fault| matches!(fault.field, "annotations" | "tool"))
+    };
+    let is_open = |hint: &Hint| {
+        tool.hints.get(*hint).is_absent() && !tool.carrier.blocked_hints.contains(hint) && !is_attempted(*hint)
+    };
+    let open: Vec<Hint> = Hint::GUIDED.into_iter().filter(is_open).collect();
+    drafts.extend(tool.strays.iter().filter_map(|stray| foreign(subject, stray, &open)));
+    let missing: Vec<(Hint, Draft)> = open.iter().filter_map(|&hint| Some((hint, missing(subject, hint)?))).collect();
+    let unstated = open.iter().filter(|hint| missing.iter().all(|(reported, _)| reported != *hint));
+    let unstated: Vec<String> = unstated.map(|hint| format!("`{}`", hint.key())).collect();
+    drafts.extend(missing.into_iter().map(|(_, draft)| draft));
+    if !unstated.is_empty() {
+        let message = format!("{TOOL} does not state {}", draft::list(&unstated));
+        drafts.push(
+            Draft::new(Rule::UnstatedHint, tool.anchor, message)
+                .help("write each hint in `annotations`, as `true` or `false`"),
+        );
+    }
+}
+
+fn missing(Subject { tool, intent, .. }: &Subject, hint: Hint) -> Option<Draft> {
+    let (rule, evidence, claim, gain) = match hint {
+        Hint::ReadOnly if tool.hints.value(Hint::Consequential) != Some(true) => {
+            (Rule::MissingReadOnlyHint, &intent.reads_only, "only reads", "the agent can call it without asking first")
+        }
+        Hint::Consequential if tool.hints.value(Hint::ReadOnly) != Some(true) => (
+            Rule::MissingConsequentialHint,
+            &intent.consequential,
+            "does something that is hard to undo",
+            "the user is asked first",
+        ),
+        Hint::Untrusted => (
+            Rule::MissingUntrustedHint,
+            &intent.untrusted,
+            "returns text that others wrote",
+            "the agent does not take orders from that text",
+        ),
+        _ => return None,
+    };
+    let (own, others): (Vec<&Label>, Vec<&Label>) = evidence.iter().partition(|label| tool.anchor.contains(label.span));
+    let wrapper = tool
+        .carrier
+        .hintless_wrapper
+        .map(|span| Label::new(span.opening(), "this wrapper must pass `annotations` on too"));
+    let key = hint.key();
+    (!evidence.is_empty()).then(|| {
+        Draft::new(rule, tool.anchor, format!("{TOOL} {claim}, but has no `{key}`"))
+            .label(own.first().map_or("", |label| &label.message))
+            .related(others.into_iter().cloned().chain(wrapper))
+            .help(format!("add `{key}: true` to `annotations`, so that {gain}; write `false` if this is not so"))
+    })
+}
+
+/// The hint that a key which the browser does not read was meant to be.
+fn attempted_hint(tool: &Tool, stray: &Stray) -> Option<Hint> {
+    let plain = |key: &str| key.to_lowercase().replace(['_', '-'], "");
+    let key = plain(&stray.key);
+    let is_meant = |hint: &Hint| {
+        let whole = plain(hint.key());
+        let short = whole.trim_end_matches("hint");
+        match stray.place {
+            Place::Annotations => {
+                let stem = key.trim_start_matches("is").trim_end_matches('s').trim_end_matches("hint");
+                strsim::damerau_levenshtein(stem, short) <= 2 || *hint == Hint::Untrusted && stem == "untrusted"
+            }
+            Place::Options if key == "annotations" => stray.inner_keys.iter().any(|inner| inner == hint.key()),
+            // Projects keep flags of their own, such as `readOnly`, beside the fields that the browser reads.
+            _ => *hint != Hint::Debugging && strsim::damerau_levenshtein(&key, &whole) <= 1,
+        }
+    };
+    Hint::ALL.into_iter().find(is_meant).filter(|hint| tool.hints.get(*hint).is_absent())
+}
+
+fn ignored(tool: &Tool, hint: Hint, stray: &Stray) -> Option<Draft> {
+    let (key, written) = (hint.key(), quote(&stray.key));
+    let draft = |message: String| Draft::new(Rule::IgnoredHint, stray.span, message).label("never reaches the browser");
+    Some(match stray.place {
+        Place::Annotations if tool.carrier.blocked_hints.contains(&hint) => {
+            let library = quote(tool.carrier.library.as_deref().filter(|_| stray.truthy != Some(false))?);
+            draft(format!("{library} does not pass on the `{key}` of {TOOL}"))
+                .help("register the tool with `document.modelContext.registerTool`")
+        }
+        Place::Annotations if stray.key == key => {
+            draft(format!("the `annotations` of {TOOL} is a list, not an object"))
+                .help(format!("write `annotations: {{ {key}: true }}`"))
+        }
+        Place::Annotations => {
+            draft(format!("{written} on {TOOL} is not a WebMCP hint")).help(format!("spell it `{key}`"))
+        }
+        Place::Tool | Place::Options => draft(format!("{written} is not read where {TOOL} has it"))
+            .help(format!("put the hint in the tool itself, as `annotations: {{ {key}: … }}`")),
+        Place::DroppedBy(wrapper) => draft(format!("the `{key}` of {TOOL} is dropped before it is registered"))
+            .related([Label::new(wrapper.opening(), "the tool is rebuilt here without it")])
+            .help("pass `annotations` on in the wrapper"),
+    })
+}
+
+fn non_boolean(tool: &Tool, hint: Hint) -> Option<Draft> {
+    let stated = tool.hints.get(hint).known()?;
+    let message = format!("the `{}` of {TOOL} is {}, not a boolean", hint.key(), stated.written_as.as_ref()?);
+    let draft = Draft::new(Rule::NonBooleanHint, stated.span, message)
+        .label(format!("the browser reads this as {}", stated.value));
+    Some(draft.help("write `true` or `false`, without quotes"))
+}
+
+fn conflicting(tool: &Tool) -> Option<Draft> {
+    let set = |hint| tool.hints.get(hint).known().filter(|it| it.value && it.written_as.is_none());
+    let (read_only, consequential) = (set(Hint::ReadOnly)?, set(Hint::Consequential)?);
+    let draft = Draft::new(
+        Rule::ConflictingHints,
+        read_only.span,
+        format!("{TOOL} is marked both read-only and consequential"),
+    );
+    let draft =
+        draft.label("says that it changes nothing").related([Label::new(consequential.span, "says that it does")]);
+    Some(
+        draft.help(
+            "set `readOnlyHint` to `false` if the tool changes anything, and `consequentialHint` to `false` if not",
+        ),
+    )
+}
+
+fn foreign(Subject { tool, intent, .. }: &Subject, stray: &Stray, open: &[Hint]) -> Option<Draft> {
+    let &(key, hint) = MCP_HINTS.iter().find(|(key, hint)| stray.key == *key && open.contains(hint))?;
+    // An idempotent tool may well write, and one that reaches the open world may return none of its text.
+    let stands_in = match hint {
+        Hint::Consequential => tool.hints.value(Hint::ReadOnly) != Some(true),
+        Hint::ReadOnly => !intent.reads_only.is_empty(),
+        _ => tool.hints.value(Hint::Consequential) != Some(true) || !intent.untrusted.is_empty(),
+    };
+    let draft = Draft::new(Rule::ForeignHint, stray.span, format!("{TOOL} has MCP's `{key}`, but no `{}`", hint.key()));
+    let draft =
+        draft.label("the browser ignores this").help(format!("add `{}` beside it, as `true` or `false`", hint.key()));
+    (stands_in && stray.place == Place::Annotations && stray.truthy == Some(true)).then_some(draft)
+}

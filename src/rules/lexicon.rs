@@ -1,0 +1,214 @@
+//! Splits names and prose into words, and looks them up in `rules/words.toml`.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::{LazyLock, OnceLock};
+
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+use unicode_normalization::char::{decompose_canonical, is_combining_mark};
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, Hash)]
+#[serde(rename_all = "kebab-case")]
+pub enum Class {
+    Marker,
+    Read,
+    View,
+    Write,
+    Commit,
+    Erase,
+    Finish,
+    Deal,
+    Scratch,
+    Prepare,
+    Noun,
+    Fact,
+    Permanent,
+    Reversible,
+    Negation,
+    Conjunction,
+    Shows,
+    Harmless,
+    Foreign,
+    Others,
+    Own,
+    Personal,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, Hash)]
+#[serde(rename_all = "lowercase")]
+pub enum Language {
+    En,
+    Es,
+    Pt,
+    Fr,
+    De,
+    Pl,
+    Zh,
+    Ja,
+}
+
+const SPACED: [Language; 6] = [Language::En, Language::Es, Language::Pt, Language::Fr, Language::De, Language::Pl];
+/// Words are indexed by this many first letters, which every stem has.
+const KEY_LETTERS: usize = 3;
+/// Purpose shows early in a text, and the rest could be very long.
+const LONGEST_TEXT: usize = 4000;
+
+static LISTS: LazyLock<HashMap<Class, HashMap<Language, String>>> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../rules/words.toml")).expect("every test of hints reads the lists")
+});
+static INDEXES: [OnceLock<Index>; 8] = [const { OnceLock::new() }; 8];
+
+type Index = FxHashMap<&'static str, Vec<(&'static str, Class)>>;
+
+#[derive(Debug)]
+pub struct Word {
+    /// In lower case, without accents.
+    pub text: String,
+    pub range: Range<usize>,
+    /// Counts the sentences before it.
+    pub sentence: usize,
+    /// Counts the sentences, commas and brackets before it.
+    pub clause: usize,
+    /// Each class of which an entry starts here, with the number of words in that entry.
+    classes: Vec<(Class, usize)>,
+}
+
+impl Word {
+    pub fn is(&self, class: Class) -> bool {
+        self.length_as(class).is_some()
+    }
+
+    pub fn length_as(&self, class: Class) -> Option<usize> {
+        self.classes.iter().filter(|(own, _)| *own == class).map(|(_, length)| *length).max()
+    }
+}
+
+impl Language {
+    fn index(self) -> &'static Index {
+        INDEXES[self as usize].get_or_init(|| {
+            let mut index = Index::default();
+            for (class, list) in LISTS.iter().filter_map(|(class, lists)| Some((*class, lists.get(&self)?))) {
+                for entry in list.split(',').map(str::trim) {
+                    let first = entry.split(' ').next().unwrap_or(entry);
+                    index.entry(key(first.trim_end_matches('*'))).or_default().push((entry, class));
+                }
+            }
+            index
+        })
+    }
+}
+
+fn key(word: &str) -> &str {
+    let letters = if word.starts_with(is_unspaced) { 1 } else { KEY_LETTERS };
+    word.char_indices().nth(letters).map_or(word, |(end, _)| &word[..end])
+}
+
+fn is_unspaced(c: char) -> bool {
+    matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}')
+}
+
+/// English, and the other languages that `prose` may be written in.
+pub fn languages_of(prose: &str) -> Vec<Language> {
+    if prose.contains(is_unspaced) {
+        let has_kana = prose.contains(|c| matches!(c, '\u{3040}'..='\u{30ff}'));
+        return vec![Language::En, if has_kana { Language::Ja } else { Language::Zh }];
+    }
+    let words = split(prose);
+    let markers = |language: &Language| {
+        let list = LISTS[&Class::Marker][language].split(", ");
+        list.map(|marker| words.iter().filter(|word| word.text == marker).count()).sum::<usize>()
+    };
+    let counts = SPACED.map(|language| markers(&language));
+    let most = counts.into_iter().max().unwrap_or(0);
+    let is_english = counts[0] == most && most > 0
+        || most == 0
+            && words.first().is_some_and(|first| {
+                Language::En
+                    .index()
+                    .get(key(&first.text))
+                    .is_some_and(|all| all.iter().any(|(entry, _)| matches(entry, &first.text)))
+            });
+    SPACED
+        .into_iter()
+        .zip(counts)
+        .filter(|(it, count)| *it == Language::En || !is_english && *count == most)
+        .map(|(it, _)| it)
+        .collect()
+}
+
+pub fn all_spaced_languages() -> &'static [Language] {
+    &SPACED
+}
+
+/// The words of a name or of prose, with their classes in these languages.
+pub fn words(text: &str, languages: &[Language]) -> Vec<Word> {
+    let mut words = split(text);
+    for at in 0..words.len() {
+        let entries = languages.iter().filter_map(|language| language.index().get(key(&words[at].text))).flatten();
+        let matching = entries.filter_map(|&(entry, class)| Some((class, match_length(entry, &words[at..])?)));
+        words[at].classes = matching.collect();
+    }
+    words
+}
+
+fn match_length(entry: &str, words: &[Word]) -> Option<usize> {
+    let mut following = words.iter();
+    if entry.starts_with(is_unspaced) {
+        let is_spelt = entry.chars().all(|c| following.next().is_some_and(|word| word.text.starts_with(c)));
+        return is_spelt.then(|| entry.chars().count());
+    }
+    entry
+        .split(' ')
+        .all(|part| following.next().is_some_and(|word| matches(part, &word.text)))
+        .then(|| entry.split(' ').count())
+}
+
+fn matches(entry: &str, word: &str) -> bool {
+    match entry.strip_suffix('*') {
+        Some(stem) => word.starts_with(stem),
+        None => {
+            word.strip_prefix(entry)
+                .is_some_and(|ending| ending.is_empty() || entry.len() > 2 && matches!(ending, "s" | "es"))
+                || word.strip_suffix("ies").is_some_and(|stem| entry.strip_suffix('y') == Some(stem))
+        }
+    }
+}
+
+/// Splits at punctuation and at camel case. In Chinese and Japanese each character is a word.
+fn split(text: &str) -> Vec<Word> {
+    let mut words: Vec<Word> = Vec::new();
+    let (mut sentence, mut clause, mut previous) = (0, 0, ' ');
+    let mut characters = text[..text.floor_char_boundary(LONGEST_TEXT)].char_indices().peekable();
+    while let Some((at, c)) = characters.next() {
+        let next = characters.peek().map_or(' ', |(_, next)| *next);
+        if c.is_alphanumeric() || is_combining_mark(c) {
+            let is_hump = c.is_uppercase()
+                && (previous.is_lowercase() || previous.is_uppercase() && next.is_lowercase() && next != 's');
+            if is_hump
+                || !previous.is_alphanumeric() && !is_combining_mark(previous)
+                || is_unspaced(c)
+                || is_unspaced(previous)
+            {
+                words.push(Word { text: String::new(), range: at..at, sentence, clause, classes: Vec::new() });
+            }
+            if let Some(word) = words.last_mut() {
+                word.range.end = at + c.len_utf8();
+                push_plain(&mut word.text, c);
+            }
+        }
+        let ends_sentence = matches!(c, '。' | '\n') || matches!(c, '.' | '!' | '?') && next.is_whitespace();
+        sentence += usize::from(ends_sentence);
+        clause += usize::from(ends_sentence || matches!(c, ',' | ';' | ':' | '(' | ')' | '—' | '，' | '、' | '；'));
+        previous = c;
+    }
+    words
+}
+
+fn push_plain(word: &mut String, c: char) {
+    match c {
+        _ if c.is_ascii() || is_unspaced(c) => word.push(c.to_ascii_lowercase()),
+        'ł' | 'Ł' => word.push('l'),
+        _ => decompose_canonical(c, |part| word.extend(part.to_lowercase().filter(|&part| !is_combining_mark(part)))),
+    }
+}

@@ -1,0 +1,93 @@
+//! The checks. They read the model only, so each is written once for every source of tools.
+
+mod analysis;
+mod budgets;
+mod draft;
+mod hints;
+mod intent;
+mod lexicon;
+mod origins;
+mod registration;
+mod registry;
+mod schema;
+mod wording;
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+
+use crate::config::Config;
+use crate::model::{Finding, Inventory, Label, Severity, Span, Tool, quote};
+pub use budgets::{Measure, Usage};
+use draft::{Draft, TOOL};
+use intent::Intent;
+pub use registry::{GROUPS, Level, Rule, Selector};
+
+/// The settings that hold at each place.
+pub trait Policy: Sync {
+    fn config(&self, span: Span) -> &Config;
+    /// Levels from the command line, which win over any configuration.
+    fn flags(&self) -> &[(Selector, Level)];
+}
+
+/// One tool, as a check sees it.
+struct Subject<'s> {
+    tool: &'s Tool,
+    config: &'s Config,
+    intent: Intent,
+}
+
+const TOOL_CHECKS: &[fn(&Subject, &mut Vec<Draft>)] =
+    &[budgets::check, hints::check, origins::check, registration::check, schema::check, analysis::check];
+
+/// The findings on each tool and on the project as a whole, in no particular order.
+pub fn check(inventory: &Inventory, policy: &dyn Policy) -> Vec<Finding> {
+    let on_tool = |tool: &'_ Tool| {
+        let subject = Subject { tool, config: policy.config(tool.anchor), intent: Intent::of(tool) };
+        let mut drafts = Vec::new();
+        TOOL_CHECKS.iter().for_each(|check| check(&subject, &mut drafts));
+        drafts
+    };
+    let on_tools: Vec<(Draft, Option<&Tool>)> = inventory
+        .tools
+        .par_iter()
+        .flat_map_iter(|tool| on_tool(tool).into_iter().map(move |draft| (draft, Some(tool))))
+        .collect();
+    let on_project = registration::check_project(inventory).chain(analysis::check_project(inventory));
+
+    let mut shared: IndexMap<(Rule, Span, String, Severity), (Draft, Vec<&Tool>)> = IndexMap::new();
+    for (draft, tool) in on_tools.into_iter().chain(on_project.map(|draft| (draft, None))) {
+        if let Some(severity) = level(draft.rule, policy, tool.map_or(draft.span, |tool| tool.anchor)).severity() {
+            let key = (draft.rule, draft.span, draft.message.clone(), severity);
+            shared.entry(key).or_insert((draft, Vec::new())).1.extend(tool);
+        }
+    }
+    shared.into_iter().map(|((.., severity), (draft, tools))| finish(draft, severity, &tools)).collect()
+}
+
+fn level(rule: Rule, policy: &dyn Policy, span: Span) -> Level {
+    let mut settings = policy.config(span).levels.iter().chain(policy.flags());
+    settings.rfind(|(selector, _)| selector.includes(rule)).map_or(rule.default_level(), |(_, level)| *level)
+}
+
+fn finish(draft: Draft, severity: Severity, tools: &[&Tool]) -> Finding {
+    let Draft { rule, span, message, help, mark, related, mut notes } = draft;
+    let names: indexmap::IndexSet<String> =
+        tools.iter().filter_map(|tool| tool.exact_name().map(str::to_owned)).collect();
+    let subject = match names.iter().map(|name| quote(name)).collect::<Vec<_>>().as_slice() {
+        [] => "this tool".to_owned(),
+        [only] => only.clone(),
+        several => format!("each of {}", draft::list(several)),
+    };
+    // One note for each further file, so that naming any file of a tool gives the tool's findings.
+    let mut files: rustc_hash::FxHashSet<_> =
+        related.iter().chain(&notes).map(|it| it.span.file).chain([span.file]).collect();
+    for tool in tools {
+        let name = tool.exact_name().map_or("the tool".to_owned(), quote);
+        let places = [(tool.anchor, "named"), (tool.definition, "defined")];
+        let places = places.into_iter().chain(tool.registrations.iter().map(|&call| (call, "registered")));
+        let new = places.filter(|(place, _)| files.insert(place.file));
+        notes.extend(new.map(|(place, verb)| Label::new(place, format!("{name} is {verb} here"))));
+    }
+    let (message, tools) = (message.replace(TOOL, &subject), names.into_iter().collect());
+    Finding { rule: rule.name(), severity, tools, message, help, span, mark, related, notes }
+}

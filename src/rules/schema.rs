@@ -1,0 +1,223 @@
+//! The input schema, which the browser hands to the agent unchecked.
+
+use jsonschema::Draft as Version;
+use jsonschema::error::ValidationErrorKind;
+use serde_json::Value;
+
+use super::{Draft, Rule, Subject, TOOL};
+use crate::model::{Json, JsonKind, Span, Subschema, is_valid_pattern, quote, subschemas};
+
+/// Keywords of which one says what kind of value a parameter takes.
+const TYPE_KEYWORDS: &[&str] = &["type", "enum", "const", "$ref", "anyOf", "oneOf", "allOf", "properties", "items"];
+const COMPOSITIONS: &[&str] = &["$ref", "allOf", "anyOf", "oneOf", "patternProperties", "if"];
+
+pub(super) fn check(Subject { tool, .. }: &Subject, drafts: &mut Vec<Draft>) {
+    let Some(root) = tool.input_schema.known() else { return };
+    let first = drafts.len();
+    for changed in &tool.changed_values {
+        let draft =
+            invalid(changed.span, &format!("holds {}, which JSON turns into {}", changed.written, changed.becomes));
+        drafts.push(draft.help("use a JSON value; a `pattern` is a string"));
+    }
+    if let Some(draft) = bad_root(root) {
+        return drafts.push(draft);
+    }
+    let is_new = |drafts: &[Draft], span: Span| drafts[first..].iter().all(|earlier| !span.contains(earlier.span));
+    for draft in against_specification(root) {
+        if is_new(drafts, draft.span) {
+            drafts.push(draft);
+        }
+    }
+    let broken: Vec<Span> = drafts[first..].iter().map(|draft| draft.span).collect();
+    for schema in subschemas(root) {
+        drafts.extend(broken_references(root, &schema));
+        if broken.iter().any(|span| schema.node.span.contains(*span)) {
+            continue;
+        }
+        drafts.extend(bad_values(&schema));
+        drafts.extend(untyped(&schema));
+        drafts.extend(undescribed(root, &schema).filter(|_| !tool.carrier.infers_schema));
+    }
+}
+
+fn invalid(span: Span, problem: &str) -> Draft {
+    Draft::new(Rule::InvalidSchema, span, format!("the input schema of {TOOL} {problem}"))
+}
+
+fn bad_root(root: &Json) -> Option<Draft> {
+    let is_object = |kind: &Json| kind.as_str() == Some("object") || kind.gap().is_some();
+    let is_loose_parameter = |value: &Json| value.get("type").is_some_and(|kind| kind.as_str().is_some());
+    let span = match root.get("type") {
+        _ if !matches!(root.kind, JsonKind::Object(..)) => root.span,
+        Some(kind) if kind.entries().is_empty() => {
+            Some(kind.span).filter(|_| !is_object(kind) && !kind.items().iter().any(is_object))?
+        }
+        _ if root.lacks("properties") => {
+            let keywords = ["additionalProperties", "items", "not", "if", "then", "else"];
+            root.entries()
+                .iter()
+                .find(|it| is_loose_parameter(&it.value) && !keywords.contains(&it.key.as_str()))?
+                .key_span
+        }
+        _ => return None,
+    };
+    Some(
+        invalid(span, "does not describe an object")
+            .help("write `{ type: \"object\", properties: { … } }`: a tool's input is always an object"),
+    )
+}
+
+/// Without `$schema`, a schema may follow either of the two versions in common use.
+fn against_specification(root: &Json) -> Vec<Draft> {
+    let Some(mut instance) = root.known_parts() else { return Vec::new() };
+    let declared = instance.as_object_mut().and_then(|object| object.remove("$schema"));
+    let declared = declared.as_ref().and_then(Value::as_str).unwrap_or_default();
+    let validator = match () {
+        () if declared.contains("draft-04") => jsonschema::draft4::meta::validator(),
+        () if declared.contains("2020-12") => jsonschema::draft202012::meta::validator(),
+        () if declared.contains("draft-0") || root.lacks("$defs") && !instance.to_string().contains("prefixItems") => {
+            jsonschema::draft7::meta::validator()
+        }
+        () => jsonschema::draft202012::meta::validator(),
+    };
+    let errors =
+        validator.iter_errors(&instance).filter(|error| !matches!(error.kind(), ValidationErrorKind::Format { .. }));
+    let mut places: Vec<String> = errors.map(|error| deepest_place(&error)).collect();
+    places.sort_by_key(|place| std::cmp::Reverse(place.len()));
+    let known =
+        places.iter().filter_map(|place| Some((place, root.pointer(place).filter(|node| node.gap().is_none())?)));
+    known.map(|(place, node)| bad_keyword(place, node)).collect()
+}
+
+/// Where an `anyOf` of the specification fails, its own errors tell the place.
+fn deepest_place(error: &jsonschema::ValidationError) -> String {
+    let inner = match error.kind() {
+        ValidationErrorKind::AnyOf { context } => context.iter().flatten().map(deepest_place).max_by_key(String::len),
+        _ => None,
+    };
+    inner.unwrap_or_else(|| error.instance_path().to_string())
+}
+
+fn bad_keyword(place: &str, node: &Json) -> Draft {
+    let mut steps = place.rsplit('/').skip_while(|step| step.parse::<usize>().is_ok());
+    let (keyword, parent) = (steps.next().unwrap_or_default(), steps.next().unwrap_or_default());
+    let help = match keyword {
+        _ if parent == "properties" => "give the parameter a schema, such as `{ type: \"string\" }`",
+        "type" => "use `string`, `number`, `integer`, `boolean`, `array`, `object` or `null`",
+        "required" => "list each required parameter's name once, in `required` on the object that has the parameter",
+        "enum" | "examples" | "anyOf" | "oneOf" | "allOf" => "give an array that is not empty",
+        "description" | "title" | "pattern" | "format" => "give a string",
+        "properties" | "items" => "give an object",
+        _ if keyword.starts_with("min") || keyword.starts_with("max") || keyword.starts_with("exclusive") => {
+            "give a number"
+        }
+        _ => "give this keyword the kind of value that JSON Schema defines for it",
+    };
+    invalid(node.span, &format!("has a value for {} that JSON Schema does not allow", quote(keyword))).help(help)
+}
+
+fn broken_references(root: &Json, schema: &Subschema) -> Vec<Draft> {
+    let node = schema.node;
+    let mut drafts = Vec::new();
+    if let Some(reference) = node.get("$ref")
+        && let Some(pointer) =
+            reference.as_str().and_then(|text| text.strip_prefix('#')).filter(|it| it.starts_with('/'))
+        && root.pointer(pointer).is_none()
+        && root.gap().is_none()
+        && !pointer.contains('%')
+    {
+        drafts.push(
+            invalid(reference.span, &format!("refers to {}, which is not there", quote(&format!("#{pointer}"))))
+                .help("add the definition, or correct the path"),
+        );
+    }
+    if let Some(pattern) = node
+        .get("pattern")
+        .filter(|it| it.as_str().is_some_and(|text| !is_valid_pattern(text, "") && !is_valid_pattern(text, "v")))
+    {
+        drafts.push(
+            invalid(pattern.span, "has a `pattern` that is not a regular expression")
+                .help("correct it; in a string, each backslash is written twice"),
+        );
+    }
+    let is_closed = !schema.is_branch
+        && COMPOSITIONS.iter().all(|keyword| node.lacks(keyword))
+        && node.get("additionalProperties").is_none_or(|more| matches!(more.kind, JsonKind::Bool(false)));
+    for required in node.get("required").filter(|_| is_closed).map_or(&[][..], Json::items) {
+        let properties = node.get("properties");
+        let Some(name) =
+            required.as_str().filter(|name| properties.map_or(schema.path.is_empty(), |it| it.lacks(name)))
+        else {
+            continue;
+        };
+        let names = properties.map_or(&[][..], Json::entries).iter().map(|entry| entry.key.as_str());
+        let help = crate::error::suggestion(name, names)
+            .unwrap_or_else(|| "add it to `properties`, or remove it here".to_owned());
+        drafts.push(
+            invalid(required.span, &format!("requires {}, which is not among its properties", quote(name))).help(help),
+        );
+    }
+    drafts
+}
+
+fn bad_values(Subschema { node, path, .. }: &Subschema) -> Vec<Draft> {
+    let listed = |keyword| node.get(keyword).map_or(&[][..], Json::items).iter();
+    let values = node.get("default").map(|value| ("the default", value)).into_iter();
+    let values: Vec<(&str, &Json)> = values
+        .chain(listed("examples").map(|it| ("an example", it)))
+        .chain(listed("enum").map(|it| ("an `enum` member", it)))
+        .collect();
+    let own = (!values.is_empty() && node.gap().is_none()).then(|| node.known_parts()).flatten();
+    let validator = own.and_then(|own| {
+        jsonschema::options().with_draft(Version::Draft7).should_validate_formats(false).build(&own).ok()
+    });
+    let failures = values.into_iter().filter_map(|(what, value)| {
+        let instance = value.known_parts()?;
+        let error = validator.as_ref()?.validate(&instance).err()?;
+        let owner = if path.is_empty() { "the input".to_owned() } else { quote(path) };
+        let draft = Draft::new(
+            Rule::InvalidSchemaValue,
+            value.span,
+            format!("{what} for {owner} of {TOOL} fails its own schema"),
+        );
+        let reason: String = crate::model::escape_controls(&error.to_string()).chars().take(120).collect();
+        Some(draft.label(reason).help("correct the value or the schema: the agent copies such values"))
+    });
+    failures.collect()
+}
+
+fn untyped(schema: &Subschema) -> Option<Draft> {
+    let (node, name) = (schema.node, quote(&schema.path));
+    let kind = node.get("type");
+    let is_array =
+        kind.is_some_and(|kind| std::iter::once(kind).chain(kind.items()).any(|it| it.as_str() == Some("array")));
+    if is_array
+        && ["items", "prefixItems", "contains", "enum", "const"].iter().chain(COMPOSITIONS).all(|it| node.lacks(it))
+    {
+        let draft = Draft::new(Rule::UntypedParam, kind?.span, format!("the array {name} of {TOOL} has no `items`"));
+        return Some(draft.help("add `items`, such as `{ type: \"string\" }`: some models refuse an array without it"));
+    }
+    let entry =
+        schema.parameter.filter(|_| !schema.is_branch && TYPE_KEYWORDS.iter().all(|keyword| node.lacks(keyword)))?;
+    let draft = Draft::new(Rule::UntypedParam, entry.key_span, format!("the parameter {name} of {TOOL} has no type"));
+    Some(draft.help("add `type`, `enum` or `anyOf`, so that the agent knows what to send"))
+}
+
+fn undescribed(root: &Json, schema: &Subschema) -> Option<Draft> {
+    let entry = schema.parameter.filter(|_| schema.is_top_level_parameter())?;
+    let target = schema.node.get("$ref").and_then(|reference| root.pointer(reference.as_str()?));
+    let members =
+        ["anyOf", "oneOf", "allOf"].iter().filter_map(|keyword| schema.node.get(keyword)).flat_map(Json::items);
+    let is_blank = |node: &Json| {
+        node.lacks("description")
+            || node.get("description").and_then(Json::as_str).is_some_and(|it| it.trim().is_empty())
+    };
+    let is_undescribed =
+        [schema.node].into_iter().chain(target).chain(members).all(is_blank) && schema.node.lacks("const");
+    let draft = Draft::new(
+        Rule::UndescribedParam,
+        entry.key_span,
+        format!("the parameter {} of {TOOL} has no description", quote(&entry.key)),
+    );
+    is_undescribed.then(|| draft.help("add a `description` that says what to put here"))
+}

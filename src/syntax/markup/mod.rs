@@ -1,0 +1,158 @@
+//! HTML, component files and server templates, lowered to their scripts followed by one element.
+
+mod elements;
+mod holes;
+mod tree;
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::ir::{DeclarationKind, Expr, ExprKind, ImportKind, Key, Member, Pattern, Stmt};
+use super::script::{Lowerer, Placement};
+use super::{Dialect, Flavour};
+use crate::model::Obstacle;
+use holes::Hole;
+use tree::{Element, Node};
+
+struct Page<'p> {
+    lowerer: &'p mut Lowerer,
+    text: &'p str,
+    holes: Vec<Hole>,
+    flavour: Flavour,
+    statements: Vec<Stmt>,
+    /// How many of the template's conditions and loops are open.
+    open_blocks: usize,
+}
+
+pub fn lower(lowerer: &mut Lowerer, text: &str, placement: Placement, flavour: Flavour) -> Vec<Stmt> {
+    lowerer.placed(placement, |lowerer| {
+        let mut statements = Vec::new();
+        let mut markup = Cow::from(text);
+        if let Some(code) = front_matter(text).filter(|_| flavour == Flavour::Astro) {
+            statements =
+                lowerer.script(&text[code.clone()], lowerer.placement.shifted(code.start), Dialect::TypeScript);
+            markup = blank_until(text, code.end).into();
+        }
+        let holes = holes::find(&markup, flavour);
+        lowerer.has_holes |= !holes.is_empty();
+        let root = tree::parse(&holes::mask(&markup, 0..text.len(), &holes, false), flavour);
+        let mut page = Page { lowerer, text, holes, flavour, statements, open_blocks: 0 };
+        let document = page.element(&root);
+        page.statements.push(Stmt::Expr(document));
+        page.statements
+    })
+}
+
+/// A script file. Site generators also run these through their templates, which is tried when one does not parse.
+pub fn lower_script_file(lowerer: &mut Lowerer, text: &str, dialect: Dialect) -> Vec<Stmt> {
+    let placement = lowerer.placement.clone();
+    if let Some(statements) = lowerer.script_without_errors(text, placement.clone(), dialect) {
+        return statements;
+    }
+    let code = blank_until(text, front_matter(text).map_or(0, |matter| matter.end + "---".len()));
+    let holes = holes::find(&code, Flavour::Html);
+    lowerer.has_holes = true;
+    templated_script(lowerer, &code, 0..code.len(), &holes, dialect)
+        .unwrap_or_else(|| lowerer.script(text, placement, dialect))
+}
+
+fn templated_script(
+    lowerer: &mut Lowerer,
+    text: &str,
+    range: Range<usize>,
+    holes: &[Hole],
+    dialect: Dialect,
+) -> Option<Vec<Stmt>> {
+    let placement = lowerer.placement.shifted(range.start);
+    let holes = holes::inside(holes, range.clone());
+    let mut attempt = |holes: &[Hole]| {
+        lowerer.script_without_errors(&holes::mask(text, range.clone(), holes, true), placement.clone(), dialect)
+    };
+    attempt(holes).or_else(|| attempt(&holes::without_else_branches(holes))).or_else(|| attempt(&[]))
+}
+
+/// The text between the `---` lines that open a file.
+fn front_matter(text: &str) -> Option<Range<usize>> {
+    let start = text.len() - text.trim_start().strip_prefix("---")?.len();
+    Some(start..start + text[start..].find("\n---")? + 1)
+}
+
+fn blank_until(text: &str, end: usize) -> String {
+    " ".repeat(end) + &text[end..]
+}
+
+pub fn decode_entities(text: &str) -> Cow<'_, str> {
+    if !text.contains('&') {
+        return text.into();
+    }
+    let mut tokens = html5gum::Tokenizer::new(text);
+    tokens.set_state(html5gum::State::RcData);
+    let strings = tokens.flatten().filter_map(|token| match token {
+        html5gum::Token::String(string) => Some(String::from_utf8_lossy(&string.value).into_owned()),
+        _ => None,
+    });
+    strings.collect()
+}
+
+impl Page<'_> {
+    fn script(&mut self, element: &Element) {
+        let value_of = |name| element.attribute(name).map(|attribute| attribute.value.trim().to_ascii_lowercase());
+        let kind = value_of("type").unwrap_or_default();
+        let is_code = kind.is_empty() || ["module", "script", "babel", "jsx"].iter().any(|it| kind.ends_with(it));
+        if !is_code {
+            return;
+        }
+        if let Some(source) = element.attribute("src") {
+            // Kept as written: the file's name is often inside a template helper.
+            let specifier = self.text.get(source.value_range.clone()).unwrap_or_default();
+            let span = self.lowerer.place(source.value_range.clone());
+            self.statements.push(Stmt::Load(self.lowerer.import(specifier, span, ImportKind::ScriptTag, Vec::new())));
+            return;
+        }
+        let Some(Node::Text(_, range)) = element.children.first() else { return };
+        let dialect = match value_of("lang").as_deref() {
+            Some("tsx") => Dialect::Tsx,
+            Some("ts" | "typescript") => Dialect::TypeScript,
+            _ if self.flavour == Flavour::Astro => Dialect::TypeScript,
+            _ => Dialect::JavaScript,
+        };
+        let mut statements = self.defined_variables(element);
+        statements.extend(self.script_content(range.clone(), dialect));
+        if kind == "module" || self.flavour == Flavour::Astro {
+            statements = vec![Stmt::Block(statements.into())];
+        }
+        self.statements.extend(statements);
+    }
+
+    fn script_content(&mut self, range: Range<usize>, dialect: Dialect) -> Vec<Stmt> {
+        let is_templated = !holes::inside(&self.holes, range.clone()).is_empty();
+        if is_templated
+            && let Some(code) = templated_script(self.lowerer, self.text, range.clone(), &self.holes, dialect)
+        {
+            return code;
+        }
+        let earlier_errors = self.lowerer.errors.len();
+        let source = self.text.get(range.clone()).unwrap_or_default();
+        let statements = self.lowerer.script(source, self.lowerer.placement.shifted(range.start), dialect);
+        // What the server sends may well be valid.
+        if is_templated || self.text.contains("<?php") {
+            self.lowerer.errors[earlier_errors..].iter_mut().for_each(|error| error.obstacle = Obstacle::Template);
+        }
+        statements
+    }
+
+    /// Astro's `define:vars={{ a: b }}`, as declarations.
+    fn defined_variables(&mut self, element: &Element) -> Vec<Stmt> {
+        let Some(attribute) = element.attribute("define:vars") else { return Vec::new() };
+        let Expr { kind: ExprKind::Object(members), .. } = self.attribute_value(attribute) else { return Vec::new() };
+        let renamed = members.into_iter().filter_map(|member| match member {
+            // The script's block already sees a name of the front matter.
+            Member::Value(Key::Fixed(name, _), Expr { kind: ExprKind::Name(same), .. }) if name == same => None,
+            Member::Value(Key::Fixed(name, span), value) => {
+                Some(Stmt::declare(span, DeclarationKind::Let, Pattern::Name(name, span), Some(value)))
+            }
+            _ => None,
+        });
+        renamed.collect()
+    }
+}

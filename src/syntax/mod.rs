@@ -1,0 +1,100 @@
+//! Turns scripts, markup and JSON into one owned IR with spans. Knows nothing of WebMCP.
+
+pub mod ir;
+mod json;
+mod limits;
+mod literal;
+mod markup;
+mod outline;
+mod script;
+
+use std::path::Path;
+
+use crate::model::{FileId, Obstacle, Span, Text};
+use ir::Module;
+pub use outline::{Mention, Outline, name_hash};
+use script::{Lowerer, Placement};
+
+/// Files above this size are not parsed.
+pub const LARGEST_FILE: usize = 32 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    Script(Dialect),
+    Markup(Flavour),
+    Json,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// With JSX, which many projects write in `.js` files.
+    JavaScript,
+    TypeScript,
+    Tsx,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flavour {
+    /// Plain HTML or a server template.
+    Html,
+    Razor,
+    Vue,
+    Svelte,
+    Astro,
+}
+
+impl Language {
+    pub fn of(path: &Path) -> Option<Language> {
+        let extension = path.extension()?.to_str()?.to_ascii_lowercase();
+        let is_templated_script = path.file_stem().is_some_and(|stem| stem.as_encoded_bytes().ends_with(b".js"));
+        Some(match extension.as_str() {
+            "erb" | "liquid" | "njk" | "twig" | "j2" | "php" if is_templated_script => {
+                Language::Script(Dialect::JavaScript)
+            }
+            "js" | "mjs" | "cjs" | "jsx" => Language::Script(Dialect::JavaScript),
+            "ts" | "mts" | "cts" => Language::Script(Dialect::TypeScript),
+            "tsx" => Language::Script(Dialect::Tsx),
+            "json" | "jsonc" => Language::Json,
+            "vue" => Language::Markup(Flavour::Vue),
+            "svelte" => Language::Markup(Flavour::Svelte),
+            "astro" => Language::Markup(Flavour::Astro),
+            "cshtml" | "razor" => Language::Markup(Flavour::Razor),
+            "html" | "htm" | "xhtml" | "php" | "phtml" | "erb" | "ejs" | "eex" | "heex" | "jinja" | "jinja2" | "j2"
+            | "liquid" | "njk" | "nunjucks" | "twig" | "hbs" | "handlebars" | "mustache" | "gohtml" | "tmpl"
+            | "jsp" => Language::Markup(Flavour::Html),
+            _ => return None,
+        })
+    }
+}
+
+/// Never fails: what does not parse is listed in the module's `errors`.
+pub fn parse(file: FileId, text: &str, language: Language) -> Module {
+    let mut lowerer = Lowerer::new(file);
+    let body = if text.len() > LARGEST_FILE {
+        let message = format!("the file is larger than {} MiB", LARGEST_FILE >> 20);
+        lowerer.error(Span::new(file, 0..0), &message, Obstacle::Limit);
+        Vec::new()
+    } else {
+        match language {
+            Language::Script(dialect) => markup::lower_script_file(&mut lowerer, text, dialect),
+            Language::Markup(flavour) => markup::lower(&mut lowerer, text, Placement::at(file, 0), flavour),
+            Language::Json => json::lower(&mut lowerer, text),
+        }
+    };
+    lowerer.finish(body)
+}
+
+/// Parses code or markup that a program holds in a string. Spans point at the string's own pieces.
+pub fn parse_embedded(text: &Text, language: Language) -> Module {
+    let mut lowerer = Lowerer::new(text.span.file);
+    lowerer.has_holes = true;
+    let placement = Placement::within(text);
+    let body = match language {
+        Language::Script(dialect) => lowerer.script(&text.value, placement, dialect),
+        _ => markup::lower(&mut lowerer, &text.value, placement, Flavour::Html),
+    };
+    lowerer.finish(body)
+}
+
+/// Stands for a value that a template fills in. It is legal both in a name and in a string.
+pub const HOLE: &str = "$_$";

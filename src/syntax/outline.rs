@@ -1,0 +1,75 @@
+//! An index of a module by name, from which the evaluator decides what is worth running.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use super::ir::Name;
+use crate::model::Span;
+
+#[derive(Debug, Default)]
+pub struct Outline {
+    /// The number of expressions.
+    pub size: usize,
+    /// Every use of a variable, property or attribute name.
+    pub mentions: Vec<Mention>,
+    pub definitions: Vec<Definition>,
+    /// Object literals that have a `description`, with their keys.
+    pub described_objects: Vec<(Mention, Vec<Name>)>,
+    /// Strings that are long enough to hold code, each with its end.
+    pub long_strings: Vec<(Mention, u32)>,
+    /// Each call of a method, with the hash of the method's name.
+    pub method_calls: Vec<(u64, Span)>,
+    /// Variables and properties that a function changes although they outlive it.
+    pub shared_state: FxHashSet<Name>,
+    /// Names that are assigned as a property of something, such as `PageTools` in `window.PageTools = ...`.
+    pub assigned_properties: FxHashSet<Name>,
+    /// Sorted offsets at which an imported name is used.
+    pub(super) import_uses: Vec<u32>,
+    /// Sorted offsets at which a variable is used that is assigned more than once.
+    pub(super) unstable_uses: Vec<u32>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Mention {
+    pub name: u64,
+    pub at: u32,
+    /// The innermost definition around it.
+    pub owner: Option<u32>,
+}
+
+/// A variable, function, class or method.
+#[derive(Debug)]
+pub struct Definition {
+    pub name: Name,
+    /// Where the name can mean this definition.
+    pub reach: Range<u32>,
+    pub owner: Option<u32>,
+}
+
+pub fn name_hash(name: &str) -> u64 {
+    FxBuildHasher.hash_one(name)
+}
+
+impl Outline {
+    pub fn mentions(&self, name: &str) -> bool {
+        let hash = name_hash(name);
+        self.mentions.iter().any(|mention| mention.name == hash)
+    }
+
+    pub fn uses_import(&self, span: Span) -> bool {
+        span.covers_any(&self.import_uses)
+    }
+
+    pub fn uses_unstable_variable(&self, span: Span) -> bool {
+        span.covers_any(&self.unstable_uses)
+    }
+
+    pub(super) fn uses_of<'n>(&self, names: impl Iterator<Item = &'n Name>) -> Vec<u32> {
+        let hashes: FxHashSet<u64> = names.map(|name| name_hash(name)).collect();
+        let mut uses: Vec<u32> = self.mentions.iter().filter(|m| hashes.contains(&m.name)).map(|m| m.at).collect();
+        uses.sort_unstable();
+        uses
+    }
+}

@@ -1,0 +1,122 @@
+//! Functions and classes.
+
+use std::sync::Arc;
+
+use oxc_ast::ast;
+use oxc_span::GetSpan;
+
+use super::{EVERYWHERE, FunctionScope, Lowerer};
+use crate::model::Span;
+use crate::syntax::ir::*;
+
+impl Lowerer {
+    pub(super) fn function(&mut self, function: &ast::Function, is_constructor: bool) -> Arc<Function> {
+        let lowered = self.function_parts(self.span(function.span), &function.params, is_constructor, |this| {
+            function.body.as_ref().map(|body| this.statements(&body.statements)).unwrap_or_default()
+        });
+        Arc::new(Function {
+            name: function.id.as_ref().map(|id| id.name.as_str().into()),
+            is_generator: function.generator,
+            binds_name: function.id.is_some() && function.is_expression(),
+            ..lowered
+        })
+    }
+
+    pub(super) fn arrow(&mut self, arrow: &ast::ArrowFunctionExpression) -> Arc<Function> {
+        let lowered = self.function_parts(self.span(arrow.span), &arrow.params, false, |this| match &arrow.body {
+            ast::ArrowFunctionBody::FunctionBody(body) => this.statements(&body.statements),
+            expression => vec![Stmt::Return(this.expr(expression.to_expression()))],
+        });
+        Arc::new(Function { is_arrow: true, ..lowered })
+    }
+
+    fn function_parts(
+        &mut self,
+        span: Span,
+        parameters: &ast::FormalParameters,
+        is_constructor: bool,
+        body: impl FnOnce(&mut Self) -> Vec<Stmt>,
+    ) -> Function {
+        self.functions.push(FunctionScope::new(span.start..span.end, is_constructor));
+        let rest = parameters.rest.as_ref().map(|rest| self.binding(&rest.rest.argument));
+        let parameters = parameters.items.iter().map(|parameter| self.parameter(parameter)).collect();
+        let statements = body(self);
+        let body = Block { statements, hoisted: self.functions.pop().map(|scope| scope.hoisted).unwrap_or_default() };
+        Function { span, name: None, parameters, rest, body, is_arrow: false, is_generator: false, binds_name: false }
+    }
+
+    fn parameter(&mut self, parameter: &ast::FormalParameter) -> Parameter {
+        let span = self.span(parameter.span);
+        let pattern = self.binding(&parameter.pattern);
+        let is_field = parameter.accessibility.is_some() || parameter.readonly;
+        let type_name = parameter.type_annotation.as_ref().and_then(|it| type_name(&it.type_annotation));
+        if let (Some(type_name), Some(name)) = (&type_name, pattern.name()) {
+            let reach = if is_field { EVERYWHERE } else { self.scope().range.clone() };
+            self.defining(name, reach, |this| this.mention(type_name, span));
+        }
+        Parameter { span, pattern: self.with_default(pattern, parameter.initializer.as_deref()), type_name, is_field }
+    }
+
+    pub(super) fn class(&mut self, class: &ast::Class) -> Arc<Class> {
+        let mut lowered = Class {
+            span: self.span(class.span),
+            name: class.id.as_ref().map(|id| id.name.as_str().into()),
+            parent: class.heritage.as_ref().map(|heritage| self.expr(&heritage.expression)),
+            constructor: None,
+            methods: Vec::new(),
+            fields: Vec::new(),
+            statics: Vec::new(),
+        };
+        for element in &class.body.body {
+            match element {
+                ast::ClassElement::MethodDefinition(method) if method.value.body.is_some() => {
+                    self.method(method, &mut lowered);
+                }
+                ast::ClassElement::PropertyDefinition(field) if !field.declare => {
+                    let key = self.key(&field.key);
+                    let name = key.fixed().cloned().unwrap_or_default();
+                    let value = self.defining(&name, EVERYWHERE, |this| match &field.value {
+                        Some(value) => this.named_expr(value, Some(&name)),
+                        // A decorator such as `@Input()` lets the framework set the field.
+                        None if !field.decorators.is_empty() => Expr::new(key.span(), ExprKind::Opaque),
+                        None => Expr::new(this.span(field.key.span()), ExprKind::Undefined),
+                    });
+                    let members = if field.r#static { &mut lowered.statics } else { &mut lowered.fields };
+                    members.push(Member::Value(key, value));
+                }
+                _ => {}
+            }
+        }
+        Arc::new(lowered)
+    }
+
+    fn method(&mut self, method: &ast::MethodDefinition, class: &mut Class) {
+        if method.kind == ast::MethodDefinitionKind::Constructor {
+            class.constructor = Some(self.function(&method.value, true));
+            return;
+        }
+        let key = self.key(&method.key);
+        let name = key.fixed().cloned().unwrap_or_default();
+        let mut function = self.defining(&name, EVERYWHERE, |this| this.function(&method.value, false));
+        if let Some(function) = Arc::get_mut(&mut function) {
+            function.name = Some(name);
+        }
+        let members = if method.r#static { &mut class.statics } else { &mut class.methods };
+        match method.kind {
+            ast::MethodDefinitionKind::Get => members.push(Member::Getter(key, function)),
+            ast::MethodDefinitionKind::Set => {}
+            _ => members.push(Member::Value(key, Expr::new(function.span, ExprKind::Function(function)))),
+        }
+    }
+}
+
+fn type_name(annotation: &ast::TSType) -> Option<Name> {
+    match annotation {
+        ast::TSType::TSTypeReference(reference) => match &reference.type_name {
+            ast::TSTypeName::IdentifierReference(name) => Some(name.name.as_str().into()),
+            _ => None,
+        },
+        ast::TSType::TSUnionType(union) => union.types.iter().find_map(type_name),
+        _ => None,
+    }
+}
