@@ -191,16 +191,15 @@ impl Evaluator<'_> {
         if earlier.nth(1).is_some_and(|frame| frame.regions < self.regions.len()) {
             return unknown(Reason::Cycle);
         }
+        if self.scene.follows_everything && self.has_seen_enough_of(function.span, arguments) {
+            return (Value::derived(arguments.iter().map(|item| item.value.clone()), span), Vec::new());
+        }
         if self.frames.len() >= DEEPEST_CALL {
             return unknown(Reason::Limit);
         }
         let is_detour = !self.is_in_focus(function.span, outer);
         let starts_detour = is_detour && !self.frames.last().is_some_and(|frame| frame.is_detour);
-        let ration = if starts_detour {
-            STEPS_PER_DETOUR.min(self.step_limit.saturating_sub(self.steps) / 4)
-        } else {
-            usize::MAX / 2
-        };
+        let ration = if starts_detour { self.detour_ration() } else { usize::MAX / 2 };
         let ran = self.rationed(ration, |evaluator| {
             let scope = evaluator.child_scope(outer);
             if function.binds_name
@@ -214,6 +213,22 @@ impl Evaluator<'_> {
             self.stopped_at.get_or_insert(function.span);
         }
         ran.unwrap_or_else(|| unknown(Reason::Limit))
+    }
+
+    /// A helper that a probe keeps calling with unknown values, as validators are, has nothing new to show.
+    fn has_seen_enough_of(&mut self, function: Span, arguments: &[Item]) -> bool {
+        const MOST_CALLS: usize = 6;
+        let is_unknown = |item: &Item| item.value.options().iter().any(|option| option.unknown().is_some());
+        let calls = self.probed_calls.entry(function).or_default();
+        *calls += usize::from(self.regions.len() > 1 || arguments.iter().any(is_unknown));
+        *calls > MOST_CALLS
+    }
+
+    /// Shrinks as detours go on finding nothing.
+    fn detour_ration(&self) -> usize {
+        let wasted = self.steps.saturating_sub(self.steps_at_progress);
+        let ration = STEPS_PER_DETOUR.saturating_sub(wasted / 2).max(STEPS_PER_DETOUR / 40);
+        if self.scene.follows_everything { STEPS_PER_DETOUR } else { ration }
     }
 
     pub(super) fn run_function(
@@ -302,6 +317,12 @@ impl Evaluator<'_> {
         }
         let result = call.result();
         for argument in call.arguments {
+            // An empty object is handed over to be filled in.
+            let is_empty =
+                |id: &ObjectId| matches!(self.object(*id).kind, Kind::Plain) && self.object(*id).properties.is_empty();
+            if let Some(id) = argument.value.object().filter(is_empty) {
+                self.object_mut(id).rest = result.unknown().cloned();
+            }
             if self.is_worth_calling(&argument.value) {
                 self.defer(argument.value.clone(), Some(result.as_cause(call.span)));
             }

@@ -12,6 +12,11 @@ const PARENT_CLASS: &str = "*parent";
 impl Evaluator<'_> {
     pub(super) fn class(&mut self, class: &Arc<Class>, outer: ScopeId) -> Value {
         let span = class.span;
+        for decorator in &class.decorators {
+            if self.is_in_focus(decorator.span, outer) {
+                self.eval(decorator, outer);
+            }
+        }
         let parent = class.parent.as_ref().map_or(Value::Undefined, |parent| self.eval(parent, outer));
         let scope = self.child_scope(outer);
         let id = self.allocate(Kind::Class { class: class.clone(), scope, instance: None }, span);

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use super::scope::ScopeId;
 use super::{Doubt, Evaluator, Item, Kind, Slot, Value};
 use crate::model::Span;
-use crate::syntax::ir::{Element, Tag};
+use crate::syntax::ir::{Element, ExprKind, Member, Name, Tag};
 
 /// An element with its tag and attributes worked out.
 pub struct Rendered {
     pub element: Value,
     /// The tag name, or else the component. `undefined` for a fragment.
     pub tag: Value,
+    /// The tag as it is written.
+    pub name: Name,
     pub tag_span: Span,
     pub span: Span,
     /// An object.
@@ -29,17 +31,16 @@ impl Evaluator<'_> {
         }
         let is_document = self.document.is_none();
         self.document.get_or_insert(id);
-        let opening = Span { end: element.children.first().map_or(span.end, |child| child.span.start), ..span };
-        // An element that is in focus only through its children does not need its own attributes.
-        if (self.is_in_focus(opening, scope) || element.children.len() == 1)
-            && let Some(rendered) = self.render(&value)
+        if let Some(rendered) =
+            self.render_if(&value, element.children.len() == 1 && matches!(element.tag, Tag::Component(_)))
         {
             self.host.element(self, &rendered);
             if self.is_worth_calling(&rendered.tag) {
                 // A router may show only one of the components in a tree.
                 let activation = std::mem::replace(&mut self.scene.activation, self.clock);
+                let document = self.document.take();
                 self.within(Some(Doubt::Open(Value::Undefined.as_cause(span))), |this| this.call_component(&rendered));
-                self.scene.activation = activation;
+                (self.scene.activation, self.document) = (activation, document);
             }
         }
         for child in &element.children {
@@ -53,19 +54,38 @@ impl Evaluator<'_> {
         value
     }
 
-    pub fn render(&mut self, value: &Value) -> Option<Rendered> {
+    /// Without `has_every_attribute`, the attributes of an element out of focus are evaluated only if they are plain
+    /// strings, which spares loading the modules that the others use.
+    pub fn render_if(&mut self, value: &Value, has_every_attribute: bool) -> Option<Rendered> {
         let id = value.object()?;
         let Kind::Element(element, scope) = self.object(id).kind.clone() else { return None };
         let span = self.object(id).span;
-        let tag = match &element.tag {
-            Tag::Native(name) => Value::text(name, element.tag_span),
-            Tag::Component(component) => self.eval(component, scope),
-            Tag::Fragment => Value::Undefined,
+        let opening = Span { end: element.children.first().map_or(span.end, |child| child.span.start), ..span };
+        let is_wanted = has_every_attribute || self.is_in_focus(opening, scope);
+        let (tag, name) = match &element.tag {
+            Tag::Native(name) => (Value::text(name, element.tag_span), name.clone()),
+            Tag::Component(component) => {
+                let name = match &component.kind {
+                    ExprKind::Name(name) => name.clone(),
+                    ExprKind::Access(access) => access.key.fixed().cloned().unwrap_or_default(),
+                    _ => Name::default(),
+                };
+                (if is_wanted { self.eval(component, scope) } else { Value::derived([], span) }, name)
+            }
+            Tag::Fragment => (Value::Undefined, Name::default()),
         };
         let attributes = self.allocate(Kind::Plain, span);
-        self.define_members(attributes, &element.attributes, scope);
+        let is_plain = |member: &Member| matches!(member, Member::Value(_, value) if matches!(value.kind, ExprKind::String(_) | ExprKind::Bool(_)));
+        for member in element.attributes.iter().filter(|member| is_wanted || is_plain(member)) {
+            // A handler is never read, and making it again would have it entered again.
+            if !(self.is_expanding
+                && matches!(member, Member::Value(key, _) if key.fixed().is_some_and(|it| it.starts_with("on"))))
+            {
+                self.define_members(attributes, std::slice::from_ref(member), scope);
+            }
+        }
         let (attributes, document) = (Value::Object(attributes), Value::Object(self.document.unwrap_or(id)));
-        Some(Rendered { element: value.clone(), tag, tag_span: element.tag_span, span, attributes, document })
+        Some(Rendered { element: value.clone(), tag, name, tag_span: element.tag_span, span, attributes, document })
     }
 
     /// The children of an element. The host is not told of the elements among them.

@@ -5,7 +5,10 @@ use crate::syntax::ir::*;
 
 impl Evaluator<'_> {
     pub(super) fn eval(&mut self, expr: &Expr, scope: ScopeId) -> Value {
-        self.descend(|this| this.eval_kind(expr, scope)).unwrap_or_else(|| Value::opaque(Reason::Limit, expr.span))
+        let value =
+            self.descend(|this| this.eval_kind(expr, scope)).unwrap_or_else(|| Value::opaque(Reason::Limit, expr.span));
+        self.spend(value.options().len().pow(2) / 8 + self.regions.len() / 32);
+        value
     }
 
     fn eval_kind(&mut self, expr: &Expr, scope: ScopeId) -> Value {
@@ -34,7 +37,9 @@ impl Evaluator<'_> {
             ExprKind::Super => self.super_prototype(scope, span),
             ExprKind::Array(items) => {
                 let items = self.eval_arguments(items, scope);
-                self.array(items, span)
+                let array = self.array(items, span);
+                array.object().into_iter().for_each(|id| self.host.object(self, id));
+                array
             }
             ExprKind::Object(members) => {
                 let object = self.allocate(Kind::Plain, span);
@@ -204,6 +209,9 @@ impl Evaluator<'_> {
         let is_namespace = left.unknown().is_some_and(|it| it.global().is_some())
             && matches!(self.kind(&right), Some(Kind::Plain))
             && self.slots(&right).is_empty();
+        if let Some(id) = right.object().filter(|_| is_namespace) {
+            self.object_mut(id).rest = left.unknown().cloned();
+        }
         if is_namespace || operator == Logical::And && matches!(goes_on, Truth::Expected(true, _)) {
             return right;
         }

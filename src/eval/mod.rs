@@ -25,7 +25,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{FileId, Span};
+use crate::model::{FileId, Literal, Span};
 use crate::syntax::ir::{ImportKind, Module};
 pub use call::Invocation;
 pub use element::Rendered;
@@ -55,7 +55,7 @@ pub trait Host {
     fn call(&self, evaluator: &mut Evaluator, call: &Invocation) -> Option<Value>;
     /// Sees each write of a property, and says whether to store it.
     fn assign(&self, evaluator: &mut Evaluator, base: &Value, slot: &Slot) -> bool;
-    /// Sees each object that a literal makes.
+    /// Sees each object and array that a literal makes.
     fn object(&self, evaluator: &mut Evaluator, object: ObjectId);
     /// Sees each element in focus.
     fn element(&self, evaluator: &mut Evaluator, element: &Rendered);
@@ -63,6 +63,9 @@ pub trait Host {
 
 pub enum Resolution {
     Module(Arc<Module>),
+    Text(Arc<Literal>),
+    /// A framework's way of naming its auto-imports.
+    Globals,
     Package,
     Missing,
 }
@@ -88,10 +91,15 @@ pub struct Evaluator<'h> {
     clock: u32,
     steps: usize,
     step_limit: usize,
+    /// How many things the host has found, and when it found the last.
+    progress: usize,
+    steps_at_progress: usize,
     depth: usize,
     /// Counts reads of state that other code changes, so that a condition can tell whether it made one.
     changeable_reads: usize,
     open_tries: usize,
+    /// How often the running probe has called each function in doubt.
+    probed_calls: FxHashMap<Span, usize>,
     /// The functions and classes that the program itself called.
     pub called: FxHashSet<Span>,
     /// The calls in focus that were run.
@@ -120,9 +128,12 @@ impl<'h> Evaluator<'h> {
             clock: 0,
             steps: 0,
             step_limit: STEPS_PER_ENTRY,
+            progress: 0,
+            steps_at_progress: 0,
             depth: 0,
             changeable_reads: 0,
             open_tries: 0,
+            probed_calls: FxHashMap::default(),
             called: FxHashSet::default(),
             reached: FxHashSet::default(),
             stopped_at: None,
@@ -141,10 +152,14 @@ impl<'h> Evaluator<'h> {
         self.clock
     }
 
+    pub fn has_steps(&self) -> bool {
+        self.steps <= self.step_limit
+    }
+
     /// Counts work, and says whether it is still within the limit.
     pub fn spend(&mut self, steps: usize) -> bool {
         self.steps += steps;
-        self.steps <= self.step_limit
+        self.has_steps()
     }
 
     /// Runs `run` with at most `steps` of the steps that are left. Gives nothing if they did not suffice.
@@ -152,7 +167,8 @@ impl<'h> Evaluator<'h> {
         let held_back = self.step_limit.saturating_sub(self.steps + steps);
         self.step_limit -= held_back;
         let result = run(self);
-        let sufficed = self.spend(0);
+        let sufficed = self.has_steps();
+        self.steps = self.steps.min(self.step_limit + 1);
         self.step_limit += held_back;
         sufficed.then_some(result)
     }

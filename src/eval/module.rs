@@ -5,12 +5,22 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::scope::{ScopeId, Variable};
-use super::{Evaluator, Focus, Kind, Origin, Reason, Resolution, Slot, Value};
+use super::{Evaluator, Focus, Kind, Origin, Reason, Resolution, Slot, Str, Value};
 use crate::model::Span;
 use crate::syntax::ir::{Export, ImportKind, Imported, Module, Name};
 
 /// The allowance for a module's size: enough to run each of its expressions several times.
 const STEPS_PER_EXPRESSION: usize = 16;
+/// What following an import counts as, so that code with few steps to spend does not have files parsed.
+const STEPS_PER_IMPORT: usize = 1_000;
+
+/// How a module comes to be run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Entry,
+    Import,
+    Script,
+}
 
 pub(super) struct Instance {
     pub module: Arc<Module>,
@@ -32,16 +42,16 @@ impl Evaluator<'_> {
     /// Runs the top level of a module that the host is interested in.
     pub fn run_entry(&mut self, module: &Arc<Module>) {
         self.module_of_file.insert(module.file, self.modules.len());
-        self.instantiate(module, self.host.focus(module), true);
+        self.instantiate(module, self.host.focus(module), Role::Entry);
     }
 
     /// Runs a script that the program holds in a string, as the page will.
     pub fn run_embedded(&mut self, module: Module) {
-        self.instantiate(&Arc::new(module), Arc::new(Focus::everything()), true);
+        self.instantiate(&Arc::new(module), Arc::new(Focus::everything()), Role::Entry);
     }
 
     /// The index of a module, which is run if it has not been.
-    fn load(&mut self, module: &Arc<Module>) -> usize {
+    fn load(&mut self, module: &Arc<Module>, role: Role) -> usize {
         if let Some(&index) = self.module_of_file.get(&module.file) {
             return index;
         }
@@ -50,15 +60,17 @@ impl Evaluator<'_> {
         // A module's top level runs once, whoever asks first, so it does not count against that caller's steps.
         let (steps, limit) = (self.steps, self.step_limit);
         self.step_limit = self.steps + super::STEPS_PER_ENTRY / 10;
-        self.as_if_at(0, |this| this.instantiate(module, this.host.focus(module), false));
+        self.as_if_at(0, |this| this.instantiate(module, this.host.focus(module), role));
         self.step_limit = limit + (self.steps - steps);
         index
     }
 
-    fn instantiate(&mut self, module: &Arc<Module>, focus: Arc<Focus>, is_entry: bool) {
+    fn instantiate(&mut self, module: &Arc<Module>, focus: Arc<Focus>, role: Role) {
+        let is_entry = role == Role::Entry;
+        let has_exports = module.outline.mentions("exports") && (role == Role::Import || !module.outline.is_universal);
         let (index, span) = (self.modules.len(), Span::new(module.file, 0..0));
         let scope = self.new_scope(None, index);
-        let common = (module.is_classic() && module.outline.mentions("exports")).then(|| {
+        let common = (module.is_classic() && has_exports).then(|| {
             let exports = self.record([], span);
             let common = self.record([Slot::new("exports", exports.clone(), span)], span);
             self.declare(scope, "exports", exports);
@@ -77,7 +89,8 @@ impl Evaluator<'_> {
             is_used: false,
             is_being_searched: false,
         });
-        self.step_limit += module.outline.size * STEPS_PER_EXPRESSION;
+        let allowance = module.outline.size * STEPS_PER_EXPRESSION + module.imports.len() * STEPS_PER_IMPORT;
+        self.step_limit += allowance;
         for (position, import) in module.imports.iter().enumerate() {
             for (local, imported) in &import.bindings {
                 self.put(scope, local, Variable::Import(position, imported.clone()));
@@ -85,14 +98,17 @@ impl Evaluator<'_> {
         }
         self.hoist(&module.body, scope);
         for (position, import) in module.imports.iter().enumerate().filter(|(_, it)| it.kind == ImportKind::Static) {
-            if import.bindings.is_empty() && focus.is_wanted || focus.eager_imports.contains(&position) {
+            if import.bindings.is_empty()
+                && (focus.is_wanted || role == Role::Import && module.body.statements.is_empty())
+                || focus.eager_imports.contains(&position)
+            {
                 self.namespace(index, &import.specifier, import.kind, import.span);
             }
         }
         let frames = std::mem::take(&mut self.frames);
         self.run_hoisted(&module.body, scope);
         self.frames = frames;
-        if is_entry && !self.spend(0) {
+        if is_entry && !self.has_steps() {
             self.stopped_at.get_or_insert(span);
         }
     }
@@ -121,8 +137,19 @@ impl Evaluator<'_> {
         if let Some(namespace) = self.modules[from].namespaces.get(specifier) {
             return namespace.clone();
         }
+        if !self.spend(STEPS_PER_IMPORT) {
+            return Value::opaque(Reason::Limit, span);
+        }
         let namespace = match self.host.resolve(self.modules[from].module.file, specifier, kind) {
+            Resolution::Module(module) if kind == ImportKind::ScriptTag => {
+                self.load(&module, Role::Script);
+                Value::Undefined
+            }
             Resolution::Module(module) => self.namespace_of(&module, span),
+            Resolution::Text(text) => {
+                self.record([Slot::new("default", Value::String(Str::literal(text)), span)], span)
+            }
+            Resolution::Globals => self.global("globalThis", span),
             Resolution::Package => Value::from_origin(Origin::Package(specifier.into()), span),
             Resolution::Missing => Value::opaque(Reason::MissingImport(specifier.into()), span),
         };
@@ -131,7 +158,7 @@ impl Evaluator<'_> {
     }
 
     pub fn namespace_of(&mut self, module: &Arc<Module>, span: Span) -> Value {
-        let index = self.load(module);
+        let index = self.load(module, Role::Import);
         Value::Object(self.allocate(Kind::Namespace(index), span))
     }
 
@@ -243,7 +270,7 @@ impl Evaluator<'_> {
             return value;
         }
         let provided = self.host.provider(name, span.file).and_then(|provider| {
-            let index = self.load(&provider);
+            let index = self.load(&provider, Role::Script);
             let exported = |this: &mut Self, name| this.export(index, name, span).filter(|value| !value.is_nullish());
             self.defined_global(name, span).or_else(|| exported(self, name)).or_else(|| exported(self, "default"))
         });

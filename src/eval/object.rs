@@ -363,7 +363,9 @@ fn count<'i>(items: impl Iterator<Item = &'i Item>) -> Value {
             more = Some(list.derived());
         }
     }
-    let counts = (least..=most).rev().map(|count| Value::Number(count as f64));
+    // Of many counts, the ends are enough to loop over the list and to know that its length is in doubt.
+    let counts =
+        (least..=most).rev().filter(|&count| count < least + 6 || count == most).map(|it| Value::Number(it as f64));
     Value::either(counts.chain(more), condition.cloned())
 }
 

@@ -4,6 +4,9 @@
 use super::{Evaluator, Origin, Presence, Unknown, Value};
 use crate::model::Span;
 
+/// How many conditional writes to one place are kept apart.
+const MOST_WRITES: usize = 12;
+
 #[derive(Clone, Debug)]
 pub struct Region {
     pub id: u32,
@@ -133,7 +136,9 @@ impl Evaluator<'_> {
         let (Some(cause), Some(region)) = (presence.cause(), self.regions.last()) else { return Cell::new(value) };
         let old = old.map_or(Value::Undefined, |cell| cell.value.clone());
         let is_new = !old.options().iter().any(|option| option.is_same(&value));
-        let again = (is_new && matches!(presence, Presence::Many(_))).then(|| cause.clone().into());
+        let is_crowded = old.options().len() >= MOST_WRITES;
+        let again = (is_new && (is_crowded || matches!(presence, Presence::Many(_)))).then(|| cause.clone().into());
+        let old = if is_crowded { Value::either(old.options()[..MOST_WRITES / 2].iter().cloned(), None) } else { old };
         let joined = Value::either([old, value.clone()].into_iter().chain(again), Some(cause.clone()));
         Cell { value: joined, within: Some(Box::new((region.id, value))) }
     }

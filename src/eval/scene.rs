@@ -3,10 +3,16 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
 use super::scope::ScopeId;
-use super::{ANY_ELEMENT, Doubt, Evaluator, Item, Kind, ObjectId, Origin, Presence, Region, Unknown, Value};
+use super::{ANY_ELEMENT, Doubt, Evaluator, Item, Kind, ObjectId, Origin, Presence, Reason, Region, Unknown, Value};
 use crate::model::Span;
 use crate::syntax::ir::Function;
+
+const STEPS_PER_FIND: usize = 2_000;
+/// Callbacks that queue one another would otherwise multiply.
+const MOST_FRUITLESS_RUNS: usize = 6;
 
 /// One run of the event loop.
 #[derive(Clone, Default)]
@@ -28,6 +34,8 @@ pub(super) struct Agenda {
     uncalled: [VecDeque<Uncalled>; 2],
     /// Those of other modules, which wait until their module is used.
     elsewhere: Vec<Uncalled>,
+    /// How often in a row each function was run without the host finding anything new.
+    fruitless_runs: FxHashMap<Span, usize>,
 }
 
 struct Callback {
@@ -54,6 +62,13 @@ impl Evaluator<'_> {
 
     pub fn follows_everything(&self) -> bool {
         self.scene.follows_everything
+    }
+
+    /// Tells the evaluator that the running code found something new, and so is worth more steps.
+    pub fn note_progress(&mut self) {
+        self.progress += 1;
+        self.steps_at_progress = self.steps;
+        self.step_limit += STEPS_PER_FIND;
     }
 
     /// Queues a callback, to run under the conditions that hold now.
@@ -101,12 +116,28 @@ impl Evaluator<'_> {
         }
     }
 
+    /// Runs `run`, and then at once the callbacks that it queues.
+    pub(super) fn with_callbacks(&mut self, run: impl FnOnce(&mut Self)) {
+        let earlier = std::mem::take(&mut self.agenda.callbacks);
+        run(self);
+        self.run_callbacks();
+        self.agenda.callbacks = earlier;
+    }
+
+    fn run_callbacks(&mut self) {
+        while self.spend(1)
+            && let Some(callback) = self.agenda.callbacks.pop_front()
+        {
+            let span = callback.function.object().map(|id| self.object(id).span);
+            self.in_scene(&callback.scene, span, callback.regions.clone(), |this| this.run_callback(&callback));
+        }
+    }
+
     /// Runs everything that is left to run after the top level.
     pub fn run_agenda(&mut self) {
         while self.spend(1) {
-            if let Some(callback) = self.agenda.callbacks.pop_front() {
-                let span = callback.function.object().map(|id| self.object(id).span);
-                self.in_scene(&callback.scene, span, callback.regions.clone(), |this| this.run_callback(&callback));
+            if !self.agenda.callbacks.is_empty() {
+                self.run_callbacks();
             } else if let Some(uncalled) = self.agenda.uncalled.iter_mut().find_map(VecDeque::pop_front) {
                 self.enter(&uncalled);
             } else {
@@ -156,14 +187,22 @@ impl Evaluator<'_> {
     }
 
     fn in_scene(&mut self, parent: &Scene, function: Option<Span>, regions: Vec<Region>, run: impl FnOnce(&mut Self)) {
-        if function.is_some_and(|function| parent.lineage.contains(&function)) {
-            return;
+        if let Some(function) = function {
+            let fruitless = self.agenda.fruitless_runs.entry(function).or_default();
+            if *fruitless >= MOST_FRUITLESS_RUNS || parent.lineage.contains(&function) {
+                return;
+            }
+            *fruitless += 1;
         }
+        let progress = self.progress;
         let lineage = parent.lineage.iter().copied().chain(function).collect();
         let scene = Scene { start: self.next_time(), lineage, ..parent.clone() };
         let outer = (std::mem::replace(&mut self.scene, scene), std::mem::replace(&mut self.regions, regions));
         run(self);
         (self.scene, self.regions) = outer;
+        if let Some(function) = function.filter(|_| self.progress != progress) {
+            self.agenda.fruitless_runs.remove(&function);
+        }
     }
 
     /// Calls a function with unknown arguments.
@@ -182,7 +221,13 @@ impl Evaluator<'_> {
             };
             let home = uncalled.home.map_or(Value::Undefined, Value::Object);
             let class = this.get(&home, "constructor", span);
-            let receiver = this.instance(&class).unwrap_or(home);
+            let receiver = this.instance(&class).unwrap_or_else(|| {
+                // Whoever calls the method may have added to its object, as frameworks do.
+                let receiver = this.allocate(Kind::Plain, span);
+                let added = Value::opaque(Reason::Changes, span).as_cause(span);
+                (this.object_mut(receiver).prototype, this.object_mut(receiver).rest) = (uncalled.home, Some(added));
+                Value::Object(receiver)
+            });
             let arguments = this.made_up_arguments(&function, scope);
             if !std::mem::replace(&mut this.object_mut(id).was_called, true) {
                 // What the set-up above made is older than this call, and other code may have changed it.
@@ -218,11 +263,12 @@ impl Evaluator<'_> {
     pub fn probe(&mut self, function: ObjectId, this: &Value, arguments: &[Item], steps: usize) -> Option<Vec<Item>> {
         let span = self.object(function).span;
         let mut results = None;
+        self.probed_calls.clear();
         self.step_limit = self.steps + steps;
         self.in_scene(&Scene { follows_everything: true, ..Scene::default() }, None, Vec::new(), |evaluator| {
             let doubt = Some(Doubt::Open(Value::Undefined.as_cause(span)));
             let returned = evaluator.within(doubt, |evaluator| evaluator.results(function, this, arguments, span).1);
-            results = evaluator.spend(0).then_some(returned);
+            results = evaluator.has_steps().then_some(returned);
         });
         self.step_limit = self.steps + steps;
         results

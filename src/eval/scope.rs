@@ -113,6 +113,14 @@ impl Evaluator<'_> {
             Some(Variable::Pending(declaration)) => {
                 let (declaration, born) = (declaration.clone(), scope.born);
                 self.as_if_at(born, |this| this.run_declaration(&declaration, holder));
+                if !self.has_steps() {
+                    // The next reader may have more steps to spend.
+                    declaration
+                        .names
+                        .iter()
+                        .for_each(|name| self.put(holder, name, Variable::Pending(declaration.clone())));
+                    return Value::opaque(Reason::Limit, span);
+                }
                 self.read_variable(holder, name, span)
             }
             Some(Variable::Import(index, imported)) => self.imported(scope.module, *index, &imported.clone(), span),

@@ -2,8 +2,13 @@ use super::scope::{Binding, ScopeId, Variable};
 use super::{Doubt, Evaluator, Item, Kind, Presence, Reason, Truth, Unknown, Value};
 use crate::syntax::ir::*;
 
-/// How many more times a loop runs once its condition is in doubt.
+/// How many turns a loop takes when its condition is in doubt, or when it does not count.
 const MOST_DOUBTFUL_TURNS: usize = 128;
+
+/// How many turns a counting loop takes without finding anything before its end is taken to be unknown.
+const MOST_COUNTED_TURNS: usize = 10_000;
+/// Enough for a small piece of set-up, and too few to follow an import.
+const STEPS_PER_ERRAND: usize = 900;
 
 /// The ways in which a statement can end.
 #[derive(Clone, Default)]
@@ -88,7 +93,9 @@ impl Evaluator<'_> {
     fn run(&mut self, statement: &Stmt, scope: ScopeId) -> Flow {
         match statement {
             Stmt::Function(..) => {}
-            Stmt::Expr(expr) if self.is_beside_the_point(expr, scope) => {}
+            Stmt::Expr(expr) if self.is_errand(expr, scope) => {
+                self.rationed(STEPS_PER_ERRAND, |this| this.eval(expr, scope));
+            }
             Stmt::Expr(expr) => _ = self.eval(expr, scope),
             Stmt::Declare(declaration) => self.reach_declaration(declaration, scope),
             Stmt::Load(import) => self.load_script(self.scope(scope).module, *import),
@@ -115,32 +122,46 @@ impl Evaluator<'_> {
         Flow::default()
     }
 
-    /// A call into another module, out of focus, with nothing that it could change for us. Skipping it saves loading
-    /// most of an application.
-    fn is_beside_the_point(&mut self, expr: &Expr, scope: ScopeId) -> bool {
-        let ExprKind::Name(root) = &expr.root().kind else { return false };
-        let variable = self.holder(scope, root).and_then(|holder| self.scope(holder).variables.get(root));
-        matches!(variable, Some(Variable::Import(..) | Variable::Pending(_)) | None)
+    /// A call out of focus whose result is dropped, and which is given nothing that it could change for us. Most of an
+    /// application's start-up is such calls.
+    fn is_errand(&mut self, expr: &Expr, scope: ScopeId) -> bool {
+        let is_call = |expr: &Expr| matches!(expr.kind, ExprKind::Call(_));
+        let is_call = match &expr.kind {
+            ExprKind::Await(inner) | ExprKind::Unary(Unary::Void, inner) => is_call(inner),
+            _ => is_call(expr),
+        };
+        (is_call || self.is_impatient())
             && !self.scene.follows_everything
             && !self.is_in_focus(expr.span, scope)
-            && (variable.is_some() || self.module_of(scope).outline.uses_import(expr.span))
             && !self.passes_object(expr, scope)
     }
 
-    /// Whether a call is given a variable that holds an object, a function or a feature that the host knows.
+    /// After this much work has found nothing, code out of focus gets few steps whatever its form.
+    fn is_impatient(&self) -> bool {
+        !self.frames.is_empty() && self.steps.saturating_sub(self.steps_at_progress) > 30_000
+    }
+
+    /// Whether a call is made on a list, or is given a variable that holds an object or a feature that the host knows.
     fn passes_object(&self, expr: &Expr, scope: ScopeId) -> bool {
+        let held = |expr: &Expr| {
+            let ExprKind::Name(name) = &expr.kind else { return None };
+            let Variable::Set(cell) = self.scope(self.holder(scope, name)?).variables.get(name)? else { return None };
+            Some(self.read_cell(cell))
+        };
         match &expr.kind {
             ExprKind::Await(inner) | ExprKind::Unary(_, inner) => self.passes_object(inner, scope),
-            ExprKind::Access(access) => self.passes_object(&access.object, scope),
+            ExprKind::Access(access) => {
+                access.key.fixed().is_some_and(|method| matches!(method.as_str(), "push" | "unshift" | "set" | "add"))
+                    || held(&access.object)
+                        .is_some_and(|it| matches!(self.kind(&it), Some(Kind::Array(_) | Kind::Map(_))))
+                    || self.passes_object(&access.object, scope)
+            }
             ExprKind::Call(call) => {
-                let holds_object = |argument: &Argument| {
-                    let ExprKind::Name(name) = &argument.value.kind else { return false };
-                    let variable = self.holder(scope, name).and_then(|holder| self.scope(holder).variables.get(name));
-                    let Some(Variable::Set(cell)) = variable else { return false };
-                    let value = self.read_cell(cell);
+                let is_object = |value: Value| {
                     value.options().iter().any(|option| option.object().is_some()) || self.expectation(&value).is_some()
                 };
-                call.arguments.iter().any(holds_object) || self.passes_object(&call.callee, scope)
+                call.arguments.iter().filter_map(|it| held(&it.value)).any(is_object)
+                    || self.passes_object(&call.callee, scope)
             }
             _ => false,
         }
@@ -166,7 +187,14 @@ impl Evaluator<'_> {
     /// Evaluates a condition, which is in doubt if it rests on state that other code changes.
     pub(super) fn test(&mut self, test: &Expr, scope: ScopeId) -> (Value, Truth) {
         let reads = self.changeable_reads;
-        let value = self.eval(test, scope);
+        let value = match self.is_impatient()
+            && self.is_errand(test, scope)
+            && self.module_of(scope).outline.uses_import(test.span)
+        {
+            true => self.rationed(STEPS_PER_ERRAND, |this| this.eval(test, scope)),
+            false => Some(self.eval(test, scope)),
+        };
+        let value = value.unwrap_or_else(|| Value::opaque(Reason::Limit, test.span));
         match self.truth(&value, test.span) {
             Truth::Known(_) if self.changeable_reads != reads && matches!(value, Value::Bool(_) | Value::Number(_)) => {
                 let changes = Value::opaque(Reason::Changes, test.span);
@@ -224,11 +252,16 @@ impl Evaluator<'_> {
     fn run_loop(&mut self, repeat: &Loop, scope: ScopeId) -> Flow {
         let mut flow = Flow::default();
         self.within(None, |this| {
-            let (mut scope, mut doubtful_turns) = (scope, 0);
+            let (mut scope, mut doubtful_turns, mut idle_turns, mut progress) = (scope, 0, 0, this.progress);
+            let most_idle_turns = if repeat.update.is_some() { MOST_COUNTED_TURNS } else { MOST_DOUBTFUL_TURNS };
             let mut skips_test = !repeat.tests_first;
             loop {
                 let skipped = std::mem::take(&mut skips_test);
                 let test = if skipped { Value::Bool(true) } else { this.eval(&repeat.test, scope) };
+                idle_turns =
+                    if std::mem::replace(&mut progress, this.progress) == this.progress { idle_turns + 1 } else { 0 };
+                let is_endless = idle_turns > most_idle_turns && test.truthiness() == Some(true);
+                let test = if is_endless { Value::opaque(Reason::Limit, repeat.test.span) } else { test };
                 let may_go_on = test.options().iter().any(|option| option.truthiness() == Some(true));
                 let is_last = match test.truthiness() {
                     Some(false) => break,

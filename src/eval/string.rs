@@ -68,6 +68,17 @@ impl Str {
         }))
     }
 
+    /// The bytes that are left without the spaces at both ends. A hole is taken not to be a space.
+    pub fn inside_spaces(&self, is_space: fn(char) -> bool) -> Range<usize> {
+        let marked = self.with_holes_as("?");
+        let end = self.known_length() - (marked.len() - marked.trim_end_matches(is_space).len());
+        (marked.len() - marked.trim_start_matches(is_space).len()).min(end)..end
+    }
+
+    pub fn trimmed(&self, is_space: fn(char) -> bool) -> Str {
+        self.slice(self.inside_spaces(is_space))
+    }
+
     pub fn is_same(&self, other: &Str) -> bool {
         Rc::ptr_eq(&self.0, &other.0)
             || self.known_length() == other.known_length() && self.exact().is_some_and(|a| other.exact() == Some(a))

@@ -172,7 +172,7 @@ impl Unknown {
             Origin::Global(_) | Origin::Supplied(_) => format!("comes from {path}, which is known only at run time"),
             Origin::Package(package) => format!("comes from the package {}, which is not read", quote(package)),
             Origin::Parameter { name, .. } => {
-                format!("comes from the parameter {}, and no caller was found", quote(name))
+                format!("comes from the parameter {}, and no caller was found", quote(name.trim_start_matches("$$")))
             }
             Origin::Opaque(Reason::TemplateHole) => "is filled in by the template".to_owned(),
             Origin::Opaque(Reason::MissingImport(from)) => format!("comes from {}, which was not found", quote(from)),
@@ -187,7 +187,7 @@ impl Unknown {
         };
         let need = need.or_else(|| root.global().map(|name| Need::Global(name.to_owned())));
         let is_named_here = matches!(root.origin(), Origin::Parameter { .. } | Origin::Opaque(_));
-        Gap { reason, span: if is_named_here { root.span() } else { source.span() }, need }
+        Gap { reason, span: if is_named_here { root.span() } else { source.span() }, need, is_minor: false }
     }
 }
 

@@ -7,6 +7,10 @@ use crate::model::Span;
 
 /// Past this many alternatives a value is unknown.
 const MOST_OPTIONS: usize = 128;
+/// Arithmetic multiplies options, and no tool depends on many.
+const MOST_NUMBERS: usize = 8;
+/// One unknown option already says that the value may be anything.
+const MOST_UNKNOWNS: usize = 4;
 
 #[derive(Clone, Debug)]
 pub enum Value {
@@ -50,19 +54,24 @@ impl Value {
     /// One of `values`. No values at all give `undefined`.
     pub fn either(values: impl IntoIterator<Item = Value>, mut condition: Option<Unknown>) -> Value {
         let mut options: Vec<Value> = Vec::new();
+        let (mut unknowns, mut numbers) = (0, 0);
         for value in values {
             if let Value::Either(inner) = &value {
                 condition = condition.or_else(|| inner.condition.clone());
             }
             for option in value.options() {
-                if options.len() <= MOST_OPTIONS && !options.iter().any(|seen| seen.is_same(option)) {
+                let is_wanted =
+                    options.len() <= MOST_OPTIONS && (unknowns < MOST_UNKNOWNS || option.unknown().is_none());
+                if is_wanted && !options.iter().any(|seen| seen.is_same(option)) {
+                    unknowns += usize::from(option.unknown().is_some());
+                    numbers += usize::from(option.number().is_some());
                     options.push(option.clone());
                 }
             }
         }
         match (options.len(), condition) {
             (0 | 1, _) => options.pop().unwrap_or(Value::Undefined),
-            (count, Some(condition)) if count > MOST_OPTIONS => condition.derived(),
+            (count, Some(condition)) if count > MOST_OPTIONS || numbers > MOST_NUMBERS => condition.derived(),
             (_, condition) => Value::Either(Rc::new(Either { options, condition })),
         }
     }
@@ -165,6 +174,10 @@ impl Item {
 }
 
 impl Presence {
+    pub fn is_same(&self, other: &Presence) -> bool {
+        self.cause().map(Unknown::span) == other.cause().map(Unknown::span)
+    }
+
     pub fn cause(&self) -> Option<&Unknown> {
         match self {
             Presence::One => None,

@@ -46,6 +46,12 @@ pub fn removed_method(name: &str) -> Option<RemovedApi> {
 
 /// The removed API that a value is or belongs to.
 pub fn removed_api(unknown: &Unknown) -> Option<(RemovedApi, Span)> {
+    let is_registration =
+        |it: &Value| matches!(it.unknown().map(Unknown::origin), Some(Origin::Supplied(REGISTRATION)));
+    if unknown.member().is_some_and(|(handle, key)| key == "unregister" && handle.options().iter().any(is_registration))
+    {
+        return Some((RemovedApi::UnregisterHandle, unknown.span()));
+    }
     let own = context(unknown).or_else(|| context_of(unknown.member()?.0));
     match own? {
         Context::Removed(api, span) => Some((api, span)),

@@ -1,11 +1,13 @@
 //! Runs each tool's `execute` on an unknown input, to see what it returns and does.
 
-use super::page::Page;
+use rustc_hash::FxHashMap;
+
+use super::page::{Page, State};
 use crate::eval::{Evaluator, Invocation, Item, Origin, Slot, Unknown, Value};
 use crate::model::{Behaviour, Output, RemovedApi, Span};
 
 /// The steps that one `execute` may take.
-const STEPS_PER_TOOL: usize = 40_000;
+const STEPS_PER_TOOL: usize = 30_000;
 const INPUT: &str = "input";
 const CLIENT: &str = "client";
 
@@ -23,8 +25,14 @@ pub struct Trace {}
 
 pub fn probe_all(page: &Page, evaluator: &mut Evaluator) {
     let bodies = std::mem::take(&mut page.state.borrow_mut().bodies);
-    for (index, body) in bodies.iter().enumerate() {
-        let behaviour = probe(page, evaluator, body);
+    let mut seen: FxHashMap<_, Behaviour> = FxHashMap::default();
+    for &(index, ref body) in &bodies {
+        let tool = |state: &State| {
+            let tool = &state.visit.registrations[index].tool;
+            (tool.anchor, tool.definition, tool.exact_name().map(str::to_owned))
+        };
+        let key = tool(&page.state.borrow());
+        let behaviour = seen.entry(key).or_insert_with(|| probe(page, evaluator, body)).clone();
         page.state.borrow_mut().visit.registrations[index].tool.behaviour = behaviour;
     }
 }

@@ -47,6 +47,9 @@ const PLATFORM_GLOBALS: &[&str] = &[
     "require",
 ];
 
+/// What Nuxt's auto-imports are imported from, where a file spells them out.
+pub const AUTO_IMPORTS: &str = "#imports";
+
 /// What one module offers that leads to a registration.
 struct Offer {
     file: Arc<File>,
@@ -150,8 +153,9 @@ impl Search<'_> {
             let (focus, module) = (self.focus(file.id), file.module());
             let assigned = visits.iter().flat_map(|(_, visit)| &visit.globals).filter(|(_, span)| span.file == file.id);
             let declared = focus.names.iter().filter(|name| defines_global(&file, name) && declares(module, name));
+            let own_name = file_name_export(&file);
             let names: BTreeSet<&Name> =
-                assigned.map(|(name, _)| name).chain(declared).filter(|name| name.len() > 2).collect();
+                assigned.map(|(name, _)| name).chain(declared).chain(&own_name).filter(|name| name.len() > 2).collect();
             let words: Vec<&str> = names.iter().map(|name| name.as_str()).collect();
             for user in self.files_using(&file.path, &words).into_iter().filter(|user| user.id != file.id) {
                 let is_free = |name: &&&Name| user.module().outline.mentions(name) && !binds(user.module(), name);
@@ -213,13 +217,27 @@ fn declares(module: &Module, name: &str) -> bool {
 }
 
 fn binds(module: &Module, name: &str) -> bool {
-    declares(module, name) || module.imports.iter().flat_map(|import| &import.bindings).any(|(local, _)| local == name)
+    declares(module, name)
+        || module
+            .imports
+            .iter()
+            .filter(|it| it.specifier != AUTO_IMPORTS)
+            .flat_map(|import| &import.bindings)
+            .any(|(local, _)| local == name)
+}
+
+fn is_auto_imported(file: &File) -> bool {
+    file.folder().iter().rev().take(2).any(|part| ["composables", "utils", "stores"].iter().any(|it| part == *it))
+}
+
+/// An auto-imported default export goes by its file's name.
+fn file_name_export(file: &File) -> Option<Name> {
+    let stem = file.path.file_stem()?.to_str()?;
+    (is_auto_imported(file) && file.module().exports.contains_key("default")).then(|| stem.into())
 }
 
 fn defines_global(file: &File, name: &str) -> bool {
-    const AUTO_IMPORTED: &[&str] = &["composables", "utils", "stores"];
     let module = file.module();
-    let is_auto_imported = || file.folder().iter().rev().take(2).any(|part| AUTO_IMPORTED.iter().any(|it| part == *it));
     let is_assigned = || {
         ["window", "globalThis", "self", "root", "global"]
             .iter()
@@ -227,5 +245,5 @@ fn defines_global(file: &File, name: &str) -> bool {
     };
     module.is_classic() && declares(module, name) && !module.outline.mentions("exports")
         || module.outline.assigned_properties.contains(name) && is_assigned()
-        || module.exports.contains_key(name) && is_auto_imported()
+        || module.exports.contains_key(name) && is_auto_imported(file)
 }

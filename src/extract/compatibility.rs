@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rustc_hash::FxHashSet;
 
-use super::page::{Registration, Visit};
+use super::page::{Registration, RemovedUse, Visit};
 use crate::model::{FileId, RemovedApi, UnsupportedUse};
 use crate::project::Project;
 
@@ -24,11 +24,16 @@ pub fn dependencies(
     let working_files: FxHashSet<FileId> = working().map(|it| it.tool.registrations[0].file).collect();
     let files_with_signal: FxHashSet<FileId> =
         registrations.iter().filter(|it| it.has_signal).map(|it| it.tool.registrations[0].file).collect();
+    let is_provided = |it: &RemovedUse| it.used.api == RemovedApi::ProvideContext;
+    let registered_singly: FxHashSet<_> =
+        registrations.iter().filter(|it| !it.obstacles.iter().any(is_provided)).map(|it| it.tool.anchor).collect();
     let mut uses = Vec::new();
     for Registration { tool, obstacles, .. } in registrations {
         let has_other_way = working_tools.contains(&tool.anchor)
             || tool.is_unresolved() && working_files.contains(&tool.registrations[0].file);
-        uses.extend(obstacles.iter().filter(|it| !(it.is_guarded && has_other_way)).map(|it| it.used.clone()));
+        let is_fallback =
+            |it: &RemovedUse| has_other_way || is_provided(it) && registered_singly.contains(&tool.anchor);
+        uses.extend(obstacles.iter().filter(|it| !(it.is_guarded && is_fallback(it))).map(|it| it.used.clone()));
     }
     let others = visits.iter().flat_map(|visit| &visit.removed_uses);
     let is_fallback = |used: &UnsupportedUse| {

@@ -1,18 +1,19 @@
 //! Scripts that a program holds in a string and hands to the page.
 
-use crate::eval::{Evaluator, Invocation, Kind, Part, Rendered, Slot, Value};
+use crate::eval::{Evaluator, Invocation, Kind, ObjectId, Part, Rendered, Slot, Value};
 use crate::model::{Literal, Piece, Span, Text};
 use crate::syntax::{self, Dialect, Flavour, HOLE, Language};
 
 const SCRIPT: Language = Language::Script(Dialect::JavaScript);
-pub const MARKUP: Language = Language::Markup(Flavour::Html);
+const MARKUP: Language = Language::Markup(Flavour::Html);
 /// A string that holds none of these is not worth parsing.
-pub const MENTIONS: &[&str] = &["modelContext", "toolname"];
+pub const MENTIONS: &[&str] = &["modelContext", "toolname="];
 
 /// A string with how the page will read it.
 pub type Candidate = (Value, Language);
 
-pub fn in_element(evaluator: &mut Evaluator, element: &Rendered) -> Vec<Candidate> {
+/// In markup, a script's own text has been parsed already.
+pub fn in_element(evaluator: &mut Evaluator, element: &Rendered, is_markup: bool) -> Vec<Candidate> {
     let span = element.span;
     let tag =
         element.tag.exact().map(|tag| tag.into_owned()).or_else(|| Some(element.tag.unknown()?.package()?.to_owned()));
@@ -24,7 +25,7 @@ pub fn in_element(evaluator: &mut Evaluator, element: &Rendered) -> Vec<Candidat
     let inner = evaluator.get(&element.attributes, "dangerouslySetInnerHTML", span);
     let mut strings = vec![evaluator.get(&inner, "__html", span)];
     strings.extend(["set:html", "innerHTML", "innerhtml"].map(|key| evaluator.get(&element.attributes, key, span)));
-    if is_script {
+    if is_script && !is_markup {
         strings.extend(evaluator.children(&element.element).into_iter().map(|child| child.value));
     }
     strings.into_iter().map(|string| (string, if is_script { SCRIPT } else { MARKUP })).collect()
@@ -46,24 +47,48 @@ pub fn in_assignment(base: &Value, slot: &Slot) -> Option<Candidate> {
     }
 }
 
-/// Nuxt's `useHead({ script: [...] })`, Astro's `injectScript`, and markup given to the DOM.
+/// A component's inline `template`, and the scripts in a framework's description of the page's head.
+pub fn in_object(evaluator: &mut Evaluator, id: ObjectId) -> Vec<Candidate> {
+    let object = evaluator.object(id);
+    if let Kind::Array(items) = &object.kind {
+        let [tag, _, code] = &items[..] else { return Vec::new() };
+        return tag
+            .value
+            .exact()
+            .filter(|tag| tag == "script")
+            .map(|_| (code.value.clone(), SCRIPT))
+            .into_iter()
+            .collect();
+    }
+    let has = |key: &str| object.properties.contains_key(key);
+    let keys = [
+        ("template", MARKUP),
+        ("innerHTML", SCRIPT),
+        ("textContent", SCRIPT),
+        ("children", SCRIPT),
+        ("content", SCRIPT),
+    ];
+    let keys: Vec<_> = keys.into_iter().filter(|(key, _)| has(key) && (*key != "content" || has("tag"))).collect();
+    let span = object.span;
+    keys.into_iter().map(|(key, language)| (evaluator.slot(id, key, span).value, language)).collect()
+}
+
+/// Astro's `injectScript`, Lit's `html`, and text that is given to the DOM or sent to the browser.
 pub fn in_call(evaluator: &mut Evaluator, call: &Invocation) -> Vec<Candidate> {
     match call.callee.name() {
-        Some("useHead" | "useServerHead") => {
-            let scripts = evaluator.get(&call.argument(0).value, "script", call.span);
-            let scripts = if matches!(evaluator.kind(&scripts), Some(Kind::Array(_))) {
-                evaluator.items(&scripts, call.span)
-            } else {
-                Vec::new()
-            };
-            let keys = ["innerHTML", "children", "textContent"];
-            scripts
-                .iter()
-                .flat_map(|script| keys.map(|key| (evaluator.get(&script.value, key, call.span), SCRIPT)))
-                .collect()
-        }
         Some("injectScript") => vec![(call.argument(1).value, SCRIPT)],
         Some("insertAdjacentHTML") => vec![(call.argument(1).value, MARKUP)],
+        Some("html") if let Some(markup) = evaluator.untagged_template(call.arguments, call.span) => {
+            vec![(markup, MARKUP)]
+        }
+        Some("html" | "append" | "setHTMLUnsafe" | "createContextualFragment") => {
+            vec![(call.argument(0).value, MARKUP)]
+        }
+        Some("send" | "Response") if let Value::String(body) = call.argument(0).value => {
+            let language = if body.with_holes_as("").trim_start().starts_with('<') { MARKUP } else { SCRIPT };
+            vec![(Value::String(body), language)]
+        }
+        Some("write") if call.callee.path() == "document.write" => vec![(call.argument(0).value, MARKUP)],
         _ => Vec::new(),
     }
 }
@@ -71,7 +96,10 @@ pub fn in_call(evaluator: &mut Evaluator, call: &Invocation) -> Vec<Candidate> {
 /// The string as a program, if it mentions WebMCP. What the outer program fills in stays unknown.
 pub fn parse(value: &Value, language: Language, span: Span) -> Option<syntax::ir::Module> {
     let Value::String(string) = value else { return None };
-    string.pieces().any(|piece| MENTIONS.iter().any(|word| piece.as_str().contains(word))).then(|| {
+    let holds = |words: &[&str]| string.pieces().any(|piece| words.iter().any(|word| piece.as_str().contains(word)));
+    (holds(&["toolname="]) && language == MARKUP
+        || holds(&["modelContext"]) && holds(&["registerTool(", "provideContext("]))
+    .then(|| {
         let pieces = string.parts().iter().map(|part| match part {
             Part::Known(piece) => piece.clone(),
             Part::Hole(hole) => Piece::whole(Literal::computed(HOLE, hole.span())),

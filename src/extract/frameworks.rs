@@ -1,6 +1,6 @@
-//! The functions of UI frameworks and small helpers that tools pass through on their way to the browser.
+//! The functions of UI frameworks that tools pass through on their way to the browser.
 
-use crate::eval::{Evaluator, Invocation, Item, Kind, Reason, Rendered, Slot, Value};
+use crate::eval::{Evaluator, Invocation, Item, Kind, Object, ObjectId, Reason, Rendered, Slot, Value};
 use crate::model::Span;
 
 /// Keys that no program can spell: they mark a Vue ref and hold a React context's value.
@@ -21,7 +21,7 @@ pub fn call(evaluator: &mut Evaluator, call: &Invocation) -> Option<Value> {
         "useMemo" | "untrack" | "untracked" | "runOutsideAngular" | "by" => run(evaluator, &first.value),
         "runInInjectionContext" => run(evaluator, &call.argument(1).value),
         "useCallback" | "useEffectEvent" | "memo" | "forwardRef" | "observer" | "reactive" | "readonly" | "markRaw"
-        | "toRaw" | "$derived" | "$" => (name != "$" || is_imported).then_some(first.value)?,
+        | "toRaw" | "$derived" | "$bindable" | "$" => (name != "$" || is_imported).then_some(first.value)?,
         "useRef" => evaluator.record([Slot::new("current", first.value, first.span)], span),
         "useEffect" | "useLayoutEffect" | "onMounted" | "onMount" | "onBeforeMount" | "afterNextRender" | "$effect" => {
             if evaluator.is_worth_calling(&first.value) {
@@ -46,6 +46,11 @@ pub fn call(evaluator: &mut Evaluator, call: &Invocation) -> Option<Value> {
             evaluator.define_getter(reference.object()?, Slot::new("value", getter, span));
             reference
         }
+        "withDefaults" => {
+            let props = evaluator.allocate(Kind::Plain, span);
+            call.arguments.iter().rev().for_each(|source| evaluator.copy_properties(props, &source.value, span));
+            Value::Object(props)
+        }
         "unref" | "toValue" => unwrapped(evaluator, &first.value, span),
         "inject" => evaluator.is_worth_calling(&first.value).then(|| evaluator.instance(&first.value))??,
         "createContext" => {
@@ -54,7 +59,10 @@ pub fn call(evaluator: &mut Evaluator, call: &Invocation) -> Option<Value> {
             context
         }
         "useContext" | "use" => provided(evaluator, &first.value, span)?,
-        "html" | "js" | "javascript" | "raw" => evaluator.untagged_template(call.arguments, span)?,
+        "lazy" | "dynamic" | "defineAsyncComponent" if evaluator.is_worth_calling(&first.value) => {
+            let loaded = run(evaluator, &first.value);
+            if evaluator.is_callable(&loaded) { loaded } else { evaluator.get(&loaded, "default", span) }
+        }
         _ => return None,
     })
 }
@@ -67,11 +75,13 @@ fn reference(evaluator: &mut Evaluator, value: Value, span: Span) -> Value {
 pub fn unwrapped(evaluator: &mut Evaluator, value: &Value, span: Span) -> Value {
     match evaluator.kind(value) {
         Some(Kind::Function(..)) => evaluator.call(value, &Value::Undefined, &[], span),
-        _ if value.object().is_some_and(|id| evaluator.object(id).properties.contains_key(REF)) => {
-            evaluator.get(value, "value", span)
-        }
-        _ => value.clone(),
+        _ => unref(evaluator, value, span),
     }
+}
+
+pub fn unref(evaluator: &mut Evaluator, value: &Value, span: Span) -> Value {
+    let is_ref = value.object().is_some_and(|id| evaluator.object(id).properties.contains_key(REF));
+    if is_ref { evaluator.get(value, "value", span) } else { value.clone() }
 }
 
 /// A copy of a tool with the refs and getters that VueUse accepts replaced by their values.
@@ -85,6 +95,22 @@ pub fn with_plain_fields(evaluator: &mut Evaluator, tool: &Item) -> Item {
         evaluator.define(copy, Slot { value, ..slot });
     }
     tool.with(Value::Object(copy))
+}
+
+/// Vue's options API puts a component's `methods` and `data` on its `this`.
+pub fn join_vue_options(evaluator: &mut Evaluator, id: ObjectId) {
+    const HOOKS: [&str; 3] = ["created", "beforeMount", "mounted"];
+    let Object { properties, span, .. } = evaluator.object(id);
+    if !HOOKS.iter().any(|hook| properties.contains_key(*hook)) {
+        return;
+    }
+    let span = *span;
+    let (methods, data) = (evaluator.slot(id, "methods", span).value, evaluator.slot(id, "data", span).value);
+    let data = unwrapped(evaluator, &data, span);
+    [methods, data]
+        .iter()
+        .filter(|it| it.object().is_some())
+        .for_each(|part| evaluator.copy_properties(id, part, span));
 }
 
 /// `<Context.Provider value={...}>`.

@@ -17,13 +17,19 @@ pub fn real_registrations(visits: &[&Visit]) -> Vec<Registration> {
         let function = if let Some(Need::Callers(function)) = need { Some(function) } else { registration.guessed_in };
         function.is_some_and(|function| called.contains(&function))
     };
-    visits.iter().flat_map(|visit| &visit.registrations).filter(|it| !is_superseded(it)).cloned().collect()
+    let all = || visits.iter().flat_map(|visit| &visit.registrations);
+    let is_misshapen = |it: &Registration| it.tool.faults.iter().any(|fault| fault.field == "tool");
+    let working: FxHashSet<_> = all().filter(|it| !is_misshapen(it)).map(|it| it.tool.registrations[0].file).collect();
+    // Some wrappers try each signature that the API has had until one works.
+    let is_other_signature =
+        |it: &Registration| it.is_tentative && is_misshapen(it) && working.contains(&it.tool.registrations[0].file);
+    all().filter(|it| !is_superseded(it) && !is_other_signature(it)).cloned().collect()
 }
 
 /// Registrations that no visit reached, and code in which a visit ran out of steps, as unresolved tools.
 pub fn unreached(search: &Search, visits: &[&Visit], registered: &[Tool]) -> Vec<Tool> {
     let unresolved = |span: Span, reason: &str| {
-        let gap = Gap { reason: reason.to_owned(), span, need: None };
+        let gap = Gap { reason: reason.to_owned(), span, need: None, is_minor: false };
         let (name, description) = (Field::Unknown(gap.clone()), Field::Unknown(gap));
         Tool { name, description, registrations: vec![span], ..Tool::new(Source::Script, span) }
     };
@@ -56,9 +62,10 @@ pub fn merge(search: &Search, tools: Vec<Tool>) -> Vec<Tool> {
     let order = |span| search.project.order(span);
     let mut by_place: BTreeMap<_, Vec<Tool>> = BTreeMap::new();
     for tool in tools {
-        // An unresolved registration is told apart by its call and by where its name comes from.
-        let place = tool.name.gap().map_or(tool.anchor, |gap| gap.span);
-        let name = tool.name.known().map(|name| name.value.clone());
+        // With neither a name nor a description, a registration is told apart only by its call.
+        let is_blank = tool.is_unresolved() && tool.description.text_gap().is_some();
+        let place = tool.registrations.first().copied().filter(|_| is_blank).unwrap_or(tool.anchor);
+        let name = tool.exact_name().map(str::to_owned);
         let readings = by_place.entry((order(place), name)).or_default();
         match readings.iter_mut().find(|other| is_same_definition(other, &tool)) {
             Some(other) => absorb(other, tool),
@@ -91,7 +98,12 @@ fn is_same_definition(a: &Tool, b: &Tool) -> bool {
 fn absorb(kept: &mut Tool, mut other: Tool) {
     let stated_hints = |tool: &Tool| tool.hints.0.iter().filter(|hint| hint.known().is_some()).count();
     let rank = |tool: &Tool| {
-        (tool.source, tool.gaps().len(), std::cmp::Reverse((stated_hints(tool), tool.behaviour.outputs.len())))
+        (
+            tool.source,
+            tool.faults.len(),
+            tool.gaps().len(),
+            std::cmp::Reverse((stated_hints(tool), tool.behaviour.outputs.len())),
+        )
     };
     if rank(&other) < rank(kept) {
         std::mem::swap(kept, &mut other);

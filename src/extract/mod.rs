@@ -6,7 +6,9 @@ mod callers;
 mod compatibility;
 mod embedded;
 mod fallback;
+mod forms;
 mod frameworks;
+mod helpers;
 mod inventory;
 mod library;
 mod manifest;
@@ -42,7 +44,7 @@ const POLYFILL: usize = 3;
 pub fn extract(project: &mut Project) -> Inventory {
     let configs = project.configs.clone();
     let libraries = Libraries::new(configs.iter().map(|config| &**config));
-    let webmcp = [libraries.mentions(), vec!["odelContext"]].concat();
+    let webmcp = [libraries.mentions(), vec!["odelContext"], forms::MENTIONS.to_vec()].concat();
     let server = vec!["odelContextProtocol", "@modelcontextprotocol/s"];
     project.scan(&[
         server,
@@ -72,7 +74,8 @@ pub fn extract(project: &mut Project) -> Inventory {
     tools.extend(inventory::unreached(&search, &visits, &tools));
     let tools = with_fallback(&search, inventory::merge(&search, tools));
     let unreadable = unreadable(&search, &seeds[..code.len()], &visits, &tools, &webmcp);
-    Inventory { pages: inventory::pages(&visits, &tools), tools, unsupported, unreadable }
+    let open_frames = visits.iter().flat_map(|visit| visit.open_frames.clone()).collect();
+    Inventory { pages: inventory::pages(&visits, &tools), tools, open_frames, unsupported, unreadable }
 }
 
 /// Replaces each unresolved registration with the tools that lie next to it, if there are any that nothing else registers.
@@ -82,7 +85,8 @@ fn with_fallback(search: &Search, tools: Vec<Tool>) -> Vec<Tool> {
     let near: Vec<Vec<Tool>> = unresolved.par_iter().map(|tool| fallback::tools_near(search, tool)).collect();
     for (registration, mut found) in unresolved.into_iter().zip(near) {
         found.retain(|tool| !known.contains(&tool.anchor) && !known.contains(&tool.definition));
-        let is_run_time_data = registration.name.gap().is_some_and(|gap| matches!(gap.need, Some(Need::Global(_))));
+        let is_run_time_data =
+            registration.name.gap().is_some_and(|gap| gap.need == Some(Need::Global("fetch".to_owned())));
         let is_replaced = !found.is_empty() && !is_run_time_data;
         for mut tool in found {
             tool.registrations.clone_from(&registration.registrations);

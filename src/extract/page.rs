@@ -6,14 +6,15 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::api::{self, Context};
+use super::compatibility::POLYFILLS;
 use super::library::UNSEEN;
 use super::reader::{Read, Reader};
 use super::search::Search;
-use super::{behaviour, embedded, frameworks, zod};
+use super::{behaviour, embedded, frameworks, helpers, zod};
 use crate::eval::{
     self, Doubt, Evaluator, Focus, Invocation, Item, ObjectId, Origin, Rendered, Resolution, Slot, Unknown, Value,
 };
-use crate::model::{FileId, RemovedApi, Source, Span, Tool, Unreadable, UnsupportedUse};
+use crate::model::{FileId, Literal, RemovedApi, Source, Span, Tool, Unreadable, UnsupportedUse};
 use crate::project::{File, Target};
 use crate::syntax::Language;
 use crate::syntax::ir::{ImportKind, Module, Name};
@@ -33,6 +34,7 @@ pub struct Visit {
     pub globals: Vec<(Name, Span)>,
     pub stopped_at: Option<Span>,
     pub unreadable: Vec<Unreadable>,
+    pub open_frames: Vec<Span>,
 }
 
 #[derive(Clone)]
@@ -41,6 +43,8 @@ pub struct Registration {
     /// What keeps it from happening in Chrome.
     pub obstacles: Vec<RemovedUse>,
     pub has_signal: bool,
+    /// In a `try` or a branch, so that it may be one of several attempts.
+    pub is_tentative: bool,
     pub activation: u32,
     pub guessed_in: Option<Span>,
 }
@@ -61,12 +65,15 @@ pub struct Page<'p> {
 #[derive(Default)]
 pub struct State {
     pub visit: Visit,
-    /// The `execute` of each registration.
-    pub bodies: Vec<behaviour::Body>,
+    /// The index of each registration that has an `execute`, and that function.
+    pub bodies: Vec<(usize, behaviour::Body)>,
+    pub forms: super::forms::Forms,
     /// The registration that holds each name, and the region in which it took it.
     pub holders: FxHashMap<String, (usize, Option<u32>)>,
     /// The first object that each description was written in.
     pub definitions: FxHashMap<Span, ObjectId>,
+    /// Each tool that has been registered, by where its name is written.
+    pub found: FxHashSet<(Span, Option<String>)>,
     shapes: Vec<ObjectId>,
     /// The strings that have been run as scripts.
     embedded: FxHashSet<(Span, usize)>,
@@ -82,6 +89,7 @@ pub fn visit(search: &Search, file: &File, wants_shapes: bool) -> Visit {
     } else {
         evaluator.run_entry(file.module());
         evaluator.run_agenda();
+        page.read_scripted_forms(&mut evaluator);
     }
     let shapes = std::mem::take(&mut page.state.borrow_mut().shapes);
     let shapes = shapes.into_iter().flat_map(|id| page.read_shape(&mut evaluator, id)).collect();
@@ -109,18 +117,13 @@ impl Page<'_> {
     }
 
     fn run_embedded(&self, evaluator: &mut Evaluator, candidates: Vec<embedded::Candidate>, span: Span) {
+        if evaluator.follows_everything() {
+            return;
+        }
         for (value, language) in candidates {
             for option in value.options() {
                 let Value::String(text) = option else { continue };
                 let Some(first) = text.pieces().next().map(|piece| piece.literal.span) else { continue };
-                let is_page_script = first.file == span.file
-                    && span.contains(first)
-                    && matches!(self.search.project.file(span.file).language, Language::Markup(_));
-                if evaluator.follows_everything()
-                    || is_page_script && text.parts().len() == 1 && language != embedded::MARKUP
-                {
-                    continue;
-                }
                 if self.state.borrow_mut().embedded.insert((first, text.known_length()))
                     && let Some(module) = embedded::parse(option, language, span)
                 {
@@ -149,6 +152,28 @@ impl Page<'_> {
         Some(evaluator.get(&namespace, "default", call.span))
     }
 
+    /// Vite's `import.meta.glob`, as an object of modules or of functions that load them.
+    fn globbed(&self, evaluator: &mut Evaluator, call: &Invocation) -> Option<Value> {
+        const MOST_MODULES: usize = 200;
+        let (meta, "glob") = call.callee.member()? else { return None };
+        let pattern = call.argument(0).value;
+        let pattern = pattern.exact().filter(|_| meta.unknown().and_then(Unknown::global) == Some("import.meta"))?;
+        let (project, span, options) = (self.search.project, call.span, call.argument(1).value);
+        let (is_eager, export) =
+            (evaluator.get(&options, "eager", span).truthiness()?, evaluator.get(&options, "import", span));
+        let from = project.file(span.file);
+        let paths =
+            Some(project.glob(&from.path, &pattern)).filter(|paths| (1..=MOST_MODULES).contains(&paths.len()))?;
+        let slots = paths.into_iter().map(|path| {
+            let namespace = evaluator.namespace_of(project.open(path).module(), span);
+            let module = export.exact().map_or(namespace.clone(), |name| evaluator.get(&namespace, &name, span));
+            let value = if is_eager { module } else { evaluator.constant_function(module, span) };
+            Slot::new(&format!("./{}", crate::project::relative_path(from.folder(), path)), value, span)
+        });
+        let slots: Vec<Slot> = slots.collect();
+        Some(evaluator.record(slots, span))
+    }
+
     pub fn note_removed(&self, evaluator: &Evaluator, api: RemovedApi, span: Span, is_optional: bool) {
         let is_guarded = is_optional || is_guarded(evaluator);
         self.state.borrow_mut().visit.removed_uses.push(RemovedUse { used: UnsupportedUse { span, api }, is_guarded });
@@ -163,11 +188,17 @@ pub fn is_guarded(evaluator: &Evaluator) -> bool {
 impl eval::Host for Page<'_> {
     fn resolve(&self, from: FileId, specifier: &str, kind: ImportKind) -> Resolution {
         let project = self.search.project;
-        if self.search.libraries.iter().any(|library| library.is_from(specifier)) {
+        if self.search.libraries.iter().any(|library| library.is_from(specifier)) || POLYFILLS.contains(&specifier) {
             return Resolution::Package;
         }
         match project.resolve(&project.file(from).path, specifier, kind) {
             Target::File(path) => Resolution::Module(project.open(&path).module().clone()),
+            Target::Text(path) => {
+                let file = project.open(&path);
+                let (text, span) = (file.source.text.as_str(), Span::new(file.id, 0..file.source.text.len()));
+                Resolution::Text(Arc::new(Literal { text: text.into(), span, anchors: [(0, 0)].into() }))
+            }
+            _ if specifier == super::callers::AUTO_IMPORTS => Resolution::Globals,
             Target::Package => Resolution::Package,
             Target::Missing => Resolution::Missing,
         }
@@ -189,13 +220,20 @@ impl eval::Host for Page<'_> {
         if evaluator.follows_everything() {
             behaviour::observe_call(self, evaluator, call);
         } else {
-            if let Some(result) = self.register(evaluator, call).or_else(|| self.fetched_json(evaluator, call)) {
+            if let Some(result) = self
+                .register(evaluator, call)
+                .or_else(|| self.fetched_json(evaluator, call))
+                .or_else(|| self.globbed(evaluator, call))
+            {
                 return Some(result);
             }
+            self.note_scripted_attribute(evaluator, call);
             let candidates = embedded::in_call(evaluator, call);
             self.run_embedded(evaluator, candidates, call.span);
         }
-        zod::convert_call(evaluator, call).or_else(|| frameworks::call(evaluator, call))
+        zod::convert_call(evaluator, call)
+            .or_else(|| frameworks::call(evaluator, call))
+            .or_else(|| helpers::call(evaluator, call))
     }
 
     fn assign(&self, evaluator: &mut Evaluator, base: &Value, slot: &Slot) -> bool {
@@ -216,6 +254,9 @@ impl eval::Host for Page<'_> {
     }
 
     fn object(&self, evaluator: &mut Evaluator, id: ObjectId) {
+        let candidates = embedded::in_object(evaluator, id);
+        self.run_embedded(evaluator, candidates, evaluator.object(id).span);
+        frameworks::join_vue_options(evaluator, id);
         let object = evaluator.object(id);
         if !object.properties.contains_key("description")
             || object.properties.contains_key("type")
@@ -235,7 +276,9 @@ impl eval::Host for Page<'_> {
 
     fn element(&self, evaluator: &mut Evaluator, element: &Rendered) {
         frameworks::provide(evaluator, element);
-        let candidates = embedded::in_element(evaluator, element);
+        self.read_markup(evaluator, element);
+        let is_markup = matches!(self.search.project.file(element.span.file).language, Language::Markup(_));
+        let candidates = embedded::in_element(evaluator, element, is_markup);
         self.run_embedded(evaluator, candidates, element.span);
         if let Some(callee) = element.tag.unknown() {
             let arguments = &[Item::one(element.attributes.clone(), element.span)];

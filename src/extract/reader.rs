@@ -41,7 +41,12 @@ impl Reader<'_, '_> {
                 Some(id) => {
                     let name = self.evaluator.slot(id, "name", given.span).value.present();
                     let of = name.options().len();
-                    tools.extend((0..of).map(|index| self.read_object(id, Choice { index, of })));
+                    let is_stopgap = |index: &usize| of > 1 && name.options()[*index].truthiness() == Some(false);
+                    tools.extend(
+                        (0..of)
+                            .filter(|index| !is_stopgap(index))
+                            .map(|index| self.read_object(id, Choice { index, of })),
+                    );
                 }
                 None if value.options().len() > 1 && option.truthiness() == Some(false) => {}
                 None => tools.push(self.read_other(option, given.span)),
@@ -270,7 +275,7 @@ impl Reader<'_, '_> {
 }
 
 /// Where a name is written. Of `shop_${action}`, that is the part which this tool does not share with others.
-fn anchor_of(name: &Text) -> Span {
+pub fn anchor_of(name: &Text) -> Span {
     let own = name.pieces.iter().filter(|piece| piece.as_str().contains(char::is_alphabetic));
     let mut elsewhere = own.map(|piece| piece.literal.span).filter(|span| !name.span.contains(*span));
     match name.pieces.last() {

@@ -26,10 +26,8 @@ impl Page<'_> {
             return self.register_with(evaluator, call, library, module);
         }
         let (receiver, method) = call.callee.member()?;
-        let is_registration =
-            |it: &Value| matches!(it.unknown().map(Unknown::origin), Some(Origin::Supplied(api::REGISTRATION)));
-        if method == "unregister" && receiver.options().iter().any(is_registration) {
-            self.note_removed(evaluator, RemovedApi::UnregisterHandle, call.callee.span(), call.is_optional);
+        if let Some((api @ RemovedApi::UnregisterHandle, span)) = api::removed_api(call.callee) {
+            self.note_removed(evaluator, api, span, call.is_optional);
         }
         if matches!(method, "abort" | "unregister" | "unregisterTool" | "clearContext") {
             self.state.borrow_mut().holders.clear();
@@ -70,14 +68,13 @@ impl Page<'_> {
     /// A receiver whose way from `modelContext` was lost, such as through component state, but that is given a tool in
     /// a file about `modelContext`.
     fn likely_context(&self, evaluator: &mut Evaluator, call: &Invocation) -> Option<Context> {
-        let root = call.callee.root();
-        let is_lost = matches!(root.origin(), Origin::Parameter { .. } | Origin::Opaque(_) | Origin::Derived(_));
         let argument = call.argument(0).value;
         let has_execute = argument.object().is_some_and(|id| evaluator.object(id).properties.contains_key("execute"));
         let has_tools = argument.object().is_some_and(|id| evaluator.object(id).properties.contains_key("tools"));
         let is_named = call.callee.parent()?.name().is_some_and(|name| name.to_lowercase().contains("modelcontext"));
-        let is_about_it = self.search.mentions_context(call.span.file);
-        (is_about_it && (is_lost && (has_execute || has_tools) || is_named)).then_some(Context::Current)
+        let is_other_api = call.callee.package().is_some_and(|it| it.starts_with("@modelcontextprotocol") || it.contains("mcp") || it == "vscode");
+        let is_about_it = !is_other_api && self.search.mentions_context(call.span.file);
+        (is_about_it && (has_execute || has_tools || is_named)).then_some(Context::Current)
     }
 
     fn register_with(
@@ -89,8 +86,8 @@ impl Page<'_> {
     ) -> Option<Value> {
         let (first, span) = (call.argument(0), call.span);
         let project = self.search.project;
-        if call.callee.global().is_some() {
-            project.dependency_version(&project.file(span.file).path, &module)?;
+        if call.callee.global().is_some() && !project.is_configured_with(&project.file(span.file).path, &module) {
+            return None;
         }
         let is_list = matches!(evaluator.kind(&first.value), Some(Kind::Array(_)));
         let tools = match library.shape {
@@ -144,24 +141,47 @@ impl Page<'_> {
         let is_disabled = evaluator.get(&object, "enabled", route.call).truthiness() != Some(true)
             && object.object().is_some_and(|id| evaluator.object(id).properties.contains_key("enabled"));
         let formats = !evaluator.get(&object, "formatOutput", route.call).is_nullish();
+        let (obstacles, body) =
+            (route.obstacles.clone(), Body { function: body, object, wraps: route.library.wraps, formats });
+        self.record_plain(evaluator, tool, is_certain && !is_disabled && obstacles.is_empty(), guessed_in);
+        let state = &mut *self.state.borrow_mut();
+        let index = state.visit.registrations.len() - 1;
+        state.bodies.push((index, body));
+        let registration = &mut state.visit.registrations[index];
+        (registration.obstacles, registration.has_signal) = (obstacles, has_signal);
+    }
+
+    /// Adds a tool to the page. If it `is_certain` to be registered when this code runs, it takes its name or clashes.
+    pub fn record_plain(&self, evaluator: &mut Evaluator, mut tool: Tool, is_certain: bool, guessed_in: Option<Span>) {
         let state = &mut *self.state.borrow_mut();
         let index = state.visit.registrations.len();
-        if let Some(name) =
-            tool.exact_name().filter(|_| is_certain && !is_disabled && route.obstacles.is_empty() && !tool.is_refused())
-        {
+        if state.found.insert((tool.anchor, tool.exact_name().map(str::to_owned))) {
+            evaluator.note_progress();
+        }
+        if let Some(name) = tool.exact_name().filter(|_| is_certain && !tool.is_refused()) {
             let region = evaluator.regions().last().map(|region| region.id);
             match state.holders.get(name).filter(|(_, held_in)| *held_in == region) {
                 Some(&(holder, _)) => {
                     let holder = &state.visit.registrations[holder].tool;
-                    tool.clash =
-                        Some(Clash { holder: holder.anchor, first: holder.registrations[0], second: route.call });
+                    tool.clash = Some(Clash {
+                        holder: holder.anchor,
+                        first: holder.registrations[0],
+                        second: tool.registrations[0],
+                    });
                 }
                 None => _ = state.holders.insert(name.to_owned(), (index, region)),
             }
         }
-        state.bodies.push(Body { function: body, object, wraps: route.library.wraps, formats });
-        let (obstacles, activation) = (route.obstacles.clone(), evaluator.activation());
-        state.visit.registrations.push(Registration { tool, obstacles, has_signal, activation, guessed_in });
+        let is_tentative = evaluator.is_in_try() || !evaluator.regions().is_empty();
+        let (obstacles, activation) = (Vec::new(), evaluator.activation());
+        state.visit.registrations.push(Registration {
+            tool,
+            obstacles,
+            has_signal: false,
+            is_tentative,
+            activation,
+            guessed_in,
+        });
     }
 
     /// Finds the object that the author wrote, and what the project's own wrapper left out of it.
@@ -223,7 +243,9 @@ fn form_tool(evaluator: &mut Evaluator, call: &Invocation) -> Option<Item> {
     let tool = evaluator.allocate(Kind::Plain, given.span);
     evaluator.copy_properties(tool, Some(&given.value).filter(|value| !value.is_nullish())?, given.span);
     let model = match call.argument(0).value.unknown().map(Unknown::origin) {
-        Some(Origin::Call { arguments, .. }) => arguments.first().map(|first| first.value.clone()),
+        Some(Origin::Call { arguments, .. }) => {
+            arguments.first().map(|it| frameworks::unwrapped(evaluator, &it.value, it.span))
+        }
         _ => None,
     };
     let schema = inferred_schema(evaluator, &model.unwrap_or_else(|| call.argument(0).value), given.span, 0);
@@ -232,7 +254,8 @@ fn form_tool(evaluator: &mut Evaluator, call: &Invocation) -> Option<Item> {
 }
 
 fn inferred_schema(evaluator: &mut Evaluator, value: &Value, span: Span, depth: usize) -> Value {
-    let Some(kind) = evaluator.type_of(value).filter(|_| depth < 8) else {
+    let Some(kind) = evaluator.type_of(value).filter(|kind| depth < 8 && !matches!(*kind, "function" | "undefined"))
+    else {
         return Value::derived([value.clone()], span);
     };
     let inner = match evaluator.kind(value).cloned() {

@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::library::Libraries;
 use super::manifest::Claim;
 use super::page::{self, Visit};
-use super::{api, embedded};
+use super::{api, embedded, forms};
 use crate::error::Error;
 use crate::eval::Focus;
 use crate::model::{FileId, Need};
@@ -21,6 +21,9 @@ use crate::syntax::ir::{Imported, Module, Name};
 
 /// How many layers of wrappers are followed back to their callers.
 const MOST_ROUNDS: usize = 8;
+
+/// Beside a description, one of these keys makes an object worth following wherever it goes.
+const TELLING_KEYS: &[&str] = &["execute", "inputSchema", "handler", "run", "invoke", "callback", "toolname"];
 
 pub struct Search<'s> {
     pub project: &'s Project,
@@ -75,6 +78,8 @@ impl<'s> Search<'s> {
                         Need::Global(_) => {}
                     }
                 }
+                let unresolved = visit.registrations.iter().filter(|it| it.tool.is_unresolved());
+                open.extend(unresolved.map(|it| it.tool.registrations[0].file));
                 let is_idle = visit.registrations.is_empty() && !super::fallback::sites(file.module()).is_empty();
                 open.extend((is_idle && self.mentions_context(file.id)).then_some(file.id));
             }
@@ -125,7 +130,8 @@ impl<'s> Search<'s> {
     fn new_focus(&self, file: &File) -> Focus {
         let Module { outline, imports, .. } = &**file.module();
         let interest = self.interests.get(&file.id);
-        let mut seeds: Vec<&str> = api::NAMES.to_vec();
+        let mut seeds: Vec<&str> = [api::NAMES, forms::NAMES].concat();
+        seeds.extend(file.source.text.contains(forms::OPEN_POLICY).then_some("allow"));
         seeds.extend(interest.iter().flat_map(|it| &it.names).map(Name::as_str));
         for library in self.libraries.iter() {
             let exports = || library.exports.iter().flat_map(|export| export.split('.'));
@@ -139,7 +145,10 @@ impl<'s> Search<'s> {
                 own.flat_map(|it| &it.bindings).filter(|(_, it)| is_export(it)).map(|(local, _)| local.as_str()),
             );
         }
-        let shapes = outline.described_objects.iter().filter(|(_, keys)| is_tool_shaped(keys.iter()));
+        let shapes = outline
+            .described_objects
+            .iter()
+            .filter(|(_, keys)| keys.iter().any(|key| TELLING_KEYS.contains(&key.as_str())));
         let scripts = outline.long_strings.iter().filter(|(start, end)| {
             embedded::MENTIONS.iter().any(|word| file.source.slice(start.at as usize..*end as usize).contains(word))
         });
@@ -150,12 +159,16 @@ impl<'s> Search<'s> {
         focus
     }
 
+    /// Whether a file reads a `modelContext` property or names its type. A variable of that name does not count.
     pub fn mentions_context(&self, file: FileId) -> bool {
         let file = self.project.file(file);
-        file.source
-            .text
-            .match_indices("odelContext")
-            .any(|(at, word)| !file.source.text[at + word.len()..].starts_with("Protocol"))
+        let text = &file.source.text;
+        text.match_indices("odelContext").any(|(at, word)| {
+            let (before, after) = (&text[..at], &text[at + word.len()..]);
+            let is_variable = before.strip_suffix('m').is_some_and(|it| !it.ends_with(['.', '"', '\'']))
+                && !after.starts_with(['.', '?', ':']);
+            !is_variable && !after.starts_with("Protocol")
+        })
     }
 
     /// The nearest script that defines a global.

@@ -62,11 +62,15 @@ impl Json {
 
     /// The first part that could not be worked out.
     pub fn gap(&self) -> Option<&Gap> {
+        let mut members = self.items().iter().chain(self.entries().iter().map(|entry| &entry.value));
+        self.own_gap().or_else(|| members.find_map(Json::gap))
+    }
+
+    /// A gap in this value itself, as opposed to one in its members.
+    pub fn own_gap(&self) -> Option<&Gap> {
         match &self.kind {
             JsonKind::Null | JsonKind::Bool(_) | JsonKind::Number(_) => None,
-            JsonKind::String(text) => text.gap.as_ref(),
-            JsonKind::Array(items, gap) => gap.as_ref().or_else(|| items.iter().find_map(Json::gap)),
-            JsonKind::Object(entries, gap) => gap.as_ref().or_else(|| entries.iter().find_map(|e| e.value.gap())),
+            JsonKind::String(Text { gap, .. }) | JsonKind::Array(_, gap) | JsonKind::Object(_, gap) => gap.as_ref(),
             JsonKind::Unknown(gap) => Some(gap),
         }
     }

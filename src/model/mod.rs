@@ -1,6 +1,8 @@
 //! What the linter talks about: places in files, tools and findings. Depends on no other module.
 
+mod behaviour;
 mod finding;
+mod form;
 mod json;
 mod origin;
 mod schema;
@@ -8,7 +10,9 @@ mod span;
 mod text;
 mod tool;
 
+pub use behaviour::*;
 pub use finding::{Finding, Label, Severity};
+pub use form::{Form, Loss};
 pub use json::{Entry, Json, JsonKind};
 pub use origin::{Refusal, is_loopback, origin_of, parse_origin};
 pub use schema::{Subschema, is_valid_pattern, subschemas};

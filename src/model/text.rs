@@ -72,6 +72,8 @@ pub struct Gap {
     pub span: Span,
     /// What would close the gap, if more of the project were read.
     pub need: Option<Need>,
+    /// It is a normal part of the source, such as a component in a form, and is not worth a finding.
+    pub is_minor: bool,
 }
 
 /// A part of the project that an unknown value waits for.

@@ -1,6 +1,6 @@
 //! A tool as the browser receives it, whatever defined it.
 
-use super::{Gap, Json, Span, Text, parse_origin};
+use super::{Behaviour, Form, Gap, Json, Span, Text, parse_origin};
 
 /// Everything that was found in a project.
 #[derive(Debug, Default)]
@@ -11,6 +11,8 @@ pub struct Inventory {
     pub pages: Vec<Vec<usize>>,
     pub unsupported: Vec<UnsupportedUse>,
     pub unreadable: Vec<Unreadable>,
+    /// `allow` attributes that let a frame of any origin use tools.
+    pub open_frames: Vec<Span>,
 }
 
 #[derive(Clone, Debug)]
@@ -37,6 +39,7 @@ pub struct Tool {
     pub strays: Vec<Stray>,
     pub clash: Option<Clash>,
     pub behaviour: Behaviour,
+    pub form: Option<Form>,
     /// A manifest entry with the name of a tool that a script defines.
     pub mirrors_script: bool,
 }
@@ -44,6 +47,7 @@ pub struct Tool {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Source {
     Script,
+    Form,
     Manifest,
 }
 
@@ -146,21 +150,6 @@ pub struct Clash {
     pub second: Span,
 }
 
-/// What `execute` was seen to do.
-#[derive(Clone, Debug, Default)]
-pub struct Behaviour {
-    pub outputs: Vec<Output>,
-    pub knows_every_output: bool,
-}
-
-/// The part of one result that the agent is certain to receive.
-#[derive(Clone, Debug)]
-pub struct Output {
-    pub span: Span,
-    pub text: String,
-    pub is_complete: bool,
-}
-
 /// Code that depends on something that Chrome does not have.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct UnsupportedUse {
@@ -218,6 +207,7 @@ impl Tool {
             strays: Vec::new(),
             clash: None,
             behaviour: Behaviour::default(),
+            form: None,
             mirrors_script: false,
         }
     }

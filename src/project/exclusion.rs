@@ -124,7 +124,7 @@ fn file_exclusion(name: &str) -> Option<Exclusion> {
     let mut parts = name.split_once('.')?.1.split('.');
     let extension = parts.next_back()?.to_ascii_lowercase();
     parts.find_map(|part| match part.to_ascii_lowercase().as_str() {
-        "test" | "spec" => Some(Exclusion::Test),
+        "test" | "spec" | "cy" | "stories" => Some(Exclusion::Test),
         "min" => Some(Exclusion::Minified),
         "d" if extension.ends_with("ts") => Some(Exclusion::Declarations),
         _ => None,

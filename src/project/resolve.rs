@@ -15,6 +15,8 @@ const EXTENSIONS: &[&str] = &[".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mt
 
 pub enum Target {
     File(PathBuf),
+    /// A file that is imported as a string.
+    Text(PathBuf),
     Package,
     Missing,
 }
@@ -44,8 +46,11 @@ impl Project {
         let folder = from.parent().unwrap_or(from);
         let is_path = specifier.starts_with(['.', '/']);
         let found = match specifier.as_bytes() {
-            // `?raw`, `?url` and the like give something other than the module.
-            _ if specifier.contains("?raw") || specifier.contains("?url") || specifier.contains("?worker") => None,
+            _ if let Some(path) = specifier.strip_suffix("?raw") => {
+                return self.node_resolve(folder, path).map_or(Target::Missing, Target::Text);
+            }
+            // These give something other than the module.
+            _ if specifier.contains("?url") || specifier.contains("?worker") => None,
             [b'.', ..] => self.node_resolve(folder, specifier),
             [b'/', ..] => self.served_file(from, specifier),
             _ if specifier.contains(':') => None,
@@ -175,6 +180,26 @@ impl Project {
         let is_package =
             |folder: &&Path| is_top(folder) || ["package.json", ".git"].iter().any(|it| folder.join(it).exists());
         path.ancestors().skip(1).find(is_package).unwrap_or(path)
+    }
+
+    /// Whether the package around `path` names `module` among its dependencies or in its Nuxt configuration.
+    pub fn is_configured_with(&self, path: &Path, module: &str) -> bool {
+        let files = ["package.json", "nuxt.config.ts", "nuxt.config.js", "nuxt.config.mjs"];
+        let folder = self.package_folder(path);
+        files.iter().any(|name| read_text(&folder.join(name)).is_ok_and(|text| text.contains(module)))
+    }
+
+    /// The files that a glob matches, relative to `from` or to its package, as `import.meta.glob` takes one.
+    pub fn glob(&self, from: &Path, pattern: &str) -> Vec<&Path> {
+        let (mut base, mut pattern) = (from.parent().unwrap_or(from), pattern.trim_start_matches("./"));
+        while let Some(rest) = pattern.strip_prefix("../") {
+            (base, pattern) = (base.parent().unwrap_or(base), rest);
+        }
+        let base = if pattern.starts_with('/') { self.package_folder(from) } else { base };
+        let glob = globset::GlobBuilder::new(pattern.trim_start_matches('/')).literal_separator(true).build();
+        let Ok(matcher) = glob.map(|glob| glob.compile_matcher()) else { return Vec::new() };
+        let paths = self.listed.iter().map(|file| file.path.as_path());
+        paths.filter(|path| *path != from && path.strip_prefix(base).is_ok_and(|it| matcher.is_match(it))).collect()
     }
 
     /// The version range in which the package around `path` depends on `name`.

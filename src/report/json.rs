@@ -122,6 +122,7 @@ pub fn write_tools<'t>(
             .map(|entries| entries.iter().filter_map(|entry| entry.origin.exact()).collect()),
         source: match tool.source {
             Source::Script => "script",
+            Source::Form => "form",
             Source::Manifest => "manifest",
         },
         refused: tool.is_refused(),

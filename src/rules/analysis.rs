@@ -1,7 +1,7 @@
 //! What could not be checked, so that it never looks clean.
 
 use super::{Draft, Rule, Subject, TOOL, draft};
-use crate::model::{Gap, Inventory, Label, Obstacle, escape_controls};
+use crate::model::{Gap, Inventory, Json, Label, Obstacle, escape_controls, subschemas};
 
 const HELP: &str =
     "write the value in the source, where it can be checked; `webmcp-lint explain unresolved-tool` shows the ways";
@@ -15,7 +15,12 @@ pub(super) fn check(Subject { tool, .. }: &Subject, drafts: &mut Vec<Draft>) {
         return drafts.push(draft.label("registered here").related(cause).help(HELP));
     }
     let mut causes: Vec<(&Gap, Vec<String>)> = Vec::new();
-    for (field, gap) in tool.gaps().into_iter().filter(|(field, _)| *field != "title") {
+    let checked = tool.gaps().into_iter().filter_map(|(field, gap)| match (field, tool.input_schema.known()) {
+        ("title", _) => None,
+        ("inputSchema", Some(schema)) => Some((field, gap_in_checked_part(schema)?)),
+        _ => Some((field, gap)),
+    });
+    for (field, gap) in checked {
         match causes.iter_mut().find(|(earlier, _)| earlier.span == gap.span) {
             Some((_, fields)) => fields.push(format!("`{field}`")),
             None => causes.push((gap, vec![format!("`{field}`")])),
@@ -25,6 +30,14 @@ pub(super) fn check(Subject { tool, .. }: &Subject, drafts: &mut Vec<Draft>) {
         let message = format!("the {} of {TOOL} was not checked in full: a value {}", draft::list(&fields), gap.reason);
         drafts.push(Draft::new(Rule::UnresolvedTool, gap.span, message).label("this is not known").help(HELP));
     }
+}
+
+/// No budget applies to values such as an `enum`'s members, which often come from the site's data.
+fn gap_in_checked_part(root: &Json) -> Option<&Gap> {
+    subschemas(root).into_iter().find_map(|schema| {
+        let parts = [Some(schema.node), schema.node.get("properties"), schema.node.get("description")];
+        parts.into_iter().flatten().filter_map(Json::own_gap).find(|gap| !gap.is_minor)
+    })
 }
 
 pub(super) fn check_project(inventory: &Inventory) -> impl Iterator<Item = Draft> {

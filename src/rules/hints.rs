@@ -14,7 +14,7 @@ pub(super) fn check(subject: &Subject, drafts: &mut Vec<Draft>) {
     drafts.extend(attempts.iter().filter_map(|(hint, stray)| ignored(tool, *hint, stray)));
     drafts.extend(Hint::ALL.into_iter().filter_map(|hint| non_boolean(tool, hint)));
     drafts.extend(conflicting(tool));
-    if tool.mirrors_script {
+    if tool.mirrors_script || tool.form.is_some() {
         return;
     }
     // One mistake gives one finding: a hint that was written and lost is not also missing.

@@ -3,6 +3,7 @@
 mod analysis;
 mod budgets;
 mod draft;
+mod forms;
 mod hints;
 mod intent;
 mod lexicon;
@@ -37,7 +38,7 @@ struct Subject<'s> {
 }
 
 const TOOL_CHECKS: &[fn(&Subject, &mut Vec<Draft>)] =
-    &[budgets::check, hints::check, origins::check, registration::check, schema::check, analysis::check];
+    &[budgets::check, hints::check, origins::check, registration::check, schema::check, forms::check, analysis::check];
 
 /// The findings on each tool and on the project as a whole, in no particular order.
 pub fn check(inventory: &Inventory, policy: &dyn Policy) -> Vec<Finding> {
@@ -52,7 +53,9 @@ pub fn check(inventory: &Inventory, policy: &dyn Policy) -> Vec<Finding> {
         .par_iter()
         .flat_map_iter(|tool| on_tool(tool).into_iter().map(move |draft| (draft, Some(tool))))
         .collect();
-    let on_project = registration::check_project(inventory).chain(analysis::check_project(inventory));
+    let on_project = registration::check_project(inventory)
+        .chain(origins::check_project(inventory))
+        .chain(analysis::check_project(inventory));
 
     let mut shared: IndexMap<(Rule, Span, String, Severity), (Draft, Vec<&Tool>)> = IndexMap::new();
     for (draft, tool) in on_tools.into_iter().chain(on_project.map(|draft| (draft, None))) {

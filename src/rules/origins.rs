@@ -4,7 +4,9 @@ use unicode_security::MixedScript;
 use url::Url;
 
 use super::{Draft, Rule, Subject, TOOL};
-use crate::model::{Exposure, Hint, Label, Place, Refusal, Stray, Tool, is_loopback, origin_of, parse_origin, quote};
+use crate::model::{
+    Exposure, Hint, Inventory, Label, Place, Refusal, Stray, Tool, is_loopback, origin_of, parse_origin, quote,
+};
 
 const TUNNELS: &[&str] = &[
     ".ngrok.io",
@@ -57,6 +59,13 @@ pub(super) fn check(subject: &Subject, drafts: &mut Vec<Draft>) {
             drafts.extend(others.first().and_then(|(entry, url)| exposed(subject, entry, url)));
         }
     }
+}
+
+pub(super) fn check_project(inventory: &Inventory) -> impl Iterator<Item = Draft> {
+    inventory.open_frames.iter().map(|&span| {
+        Draft::new(Rule::OpenIframe, span, "any site that this frame navigates to may use WebMCP")
+            .help("write `allow=\"tools\"`, which covers only the origin in `src`, or list the origins")
+    })
 }
 
 /// The URL of an entry that means what it appears to.

@@ -51,6 +51,7 @@ rules! {
         ExposedWriteTool "exposed-write-tool" Warning
         ExposedUserData "exposed-user-data" Warning
         DevelopmentOrigin "development-origin" Warning
+        OpenIframe "open-iframe" Warning
     }
     "registration" {
         InvalidName "invalid-name" Error
@@ -66,6 +67,12 @@ rules! {
         InvalidSchemaValue "invalid-schema-value" Warning
         UndescribedParam "undescribed-param" Warning
         UntypedParam "untyped-param" Warning
+    }
+    "forms" {
+        RiskyAutosubmit "risky-autosubmit" Error
+        UnsubmittableForm "unsubmittable-form" Error
+        LostControl "lost-control" Warning
+        ExposedHiddenInput "exposed-hidden-input" Warning
     }
     "analysis" {
         UnresolvedTool "unresolved-tool" Warning

@@ -13,6 +13,12 @@ const COMPOSITIONS: &[&str] = &["$ref", "allOf", "anyOf", "oneOf", "patternPrope
 
 pub(super) fn check(Subject { tool, .. }: &Subject, drafts: &mut Vec<Draft>) {
     let Some(root) = tool.input_schema.known() else { return };
+    // The browser makes a form's schema, so only its descriptions are the author's to mend.
+    if tool.form.is_some() {
+        let help = "give the control a `<label>` or a `toolparamdescription`; a group takes that of its `<fieldset>`";
+        let named = subschemas(root).into_iter().filter(|schema| !schema.path.is_empty());
+        return drafts.extend(named.filter_map(|schema| undescribed(root, &schema)).map(|draft| draft.help(help)));
+    }
     let first = drafts.len();
     for changed in &tool.changed_values {
         let draft =
@@ -80,9 +86,8 @@ fn against_specification(root: &Json) -> Vec<Draft> {
         }
         () => jsonschema::draft202012::meta::validator(),
     };
-    let errors =
-        validator.iter_errors(&instance).filter(|error| !matches!(error.kind(), ValidationErrorKind::Format { .. }));
-    let mut places: Vec<String> = errors.map(|error| deepest_place(&error)).collect();
+    let errors = validator.iter_errors(&instance).map(|error| deepest_place(&error));
+    let mut places: Vec<String> = errors.collect();
     places.sort_by_key(|place| std::cmp::Reverse(place.len()));
     let known =
         places.iter().filter_map(|place| Some((place, root.pointer(place).filter(|node| node.gap().is_none())?)));
@@ -92,6 +97,8 @@ fn against_specification(root: &Json) -> Vec<Draft> {
 /// Where an `anyOf` of the specification fails, its own errors tell the place.
 fn deepest_place(error: &jsonschema::ValidationError) -> String {
     let inner = match error.kind() {
+        // A place that is not there, so that the error is dropped: the validator's regular expressions are not JavaScript's.
+        ValidationErrorKind::Format { .. } => Some(format!("{}/format", error.instance_path())),
         ValidationErrorKind::AnyOf { context } => context.iter().flatten().map(deepest_place).max_by_key(String::len),
         _ => None,
     };

@@ -306,6 +306,7 @@ pub struct Parameter {
 pub struct Class {
     pub span: Span,
     pub name: Option<Name>,
+    pub decorators: Vec<Expr>,
     pub parent: Option<Expr>,
     pub constructor: Option<Arc<Function>>,
     pub methods: Vec<Member>,

@@ -12,10 +12,12 @@ use crate::model::Span;
 pub struct Outline {
     /// The number of expressions.
     pub size: usize,
+    /// It tests for CommonJS, so it works as a module and as a plain script.
+    pub is_universal: bool,
     /// Every use of a variable, property or attribute name.
     pub mentions: Vec<Mention>,
     pub definitions: Vec<Definition>,
-    /// Object literals that have a `description`, with their keys.
+    /// Object literals that have a description of some kind and no `type`, with their keys.
     pub described_objects: Vec<(Mention, Vec<Name>)>,
     /// Strings that are long enough to hold code, each with its end.
     pub long_strings: Vec<(Mention, u32)>,

@@ -8,7 +8,7 @@ mod string;
 
 use super::call::argument;
 use super::operator::presence_test;
-use super::{Doubt, Evaluator, Invocation, Item, Kind, Value};
+use super::{Doubt, Evaluator, Invocation, Item, Kind, Reason, Value};
 use crate::model::Span;
 pub(super) use regexp::Patterns;
 
@@ -101,7 +101,8 @@ impl Evaluator<'_> {
             "hasOwnProperty" if is_known => self.has_property(this, &first.exact()?, span),
             "toString" if is_known && arguments.all.is_empty() => Value::String(self.to_str(this, span)),
             "valueOf" if is_known => this.clone(),
-            "toFixed" if this.number()?.fract() == 0.0 => {
+            // Rust and JavaScript round differently only on an exact half.
+            "toFixed" if (this.number()? * 10f64.powf(first.number().unwrap_or(0.0))).fract().abs() != 0.5 => {
                 Value::text(&format!("{:.*}", first.number().unwrap_or(0.0).min(100.0) as usize, this.number()?), span)
             }
             _ => return None,
@@ -119,12 +120,32 @@ impl Evaluator<'_> {
             "Map" | "WeakMap" | "Set" | "WeakSet" => self.new_collection(name.ends_with("Map"), &first, span),
             "Array" if let [Item { value: Value::Number(length), .. }] = arguments.all => self.holes(*length, span)?,
             "Array" if arguments.all.len() != 1 => self.array(arguments.all.to_vec(), span),
+            "Promise" if self.is_worth_calling(&first) => self.settled(&first, span),
             "RegExp" => {
                 let flags = arguments.value(1).exact().unwrap_or_default().into();
                 Value::Object(self.allocate(Kind::RegExp { source: first.exact()?.into(), flags }, span))
             }
             _ => return None,
         })
+    }
+
+    /// What `new Promise(executor)` resolves to, however long it polls first.
+    fn settled(&mut self, executor: &Value, span: Span) -> Value {
+        let results = self.array(Vec::new(), span);
+        let resolve = self.get(&results, "push", span);
+        let given = [resolve, Value::opaque(Reason::NotModelled, span)].map(|value| Item::one(value, span));
+        self.with_callbacks(|this| _ = this.call(executor, &Value::Undefined, &given, span));
+        match self.items(&results, span).into_iter().map(|item| item.value).collect::<Vec<_>>() {
+            none if none.is_empty() => Value::opaque(Reason::NotModelled, span),
+            values => Value::either(values, None),
+        }
+    }
+
+    /// A function that returns `value`.
+    pub fn constant_function(&mut self, value: Value, span: Span) -> Value {
+        let holder = self.array_of([value], span);
+        let (target, arguments) = (self.get(&holder, "at", span), vec![Item::one(Value::Number(0.0), span)]);
+        Value::Object(self.allocate(Kind::Bound { target, this: holder, arguments }, span))
     }
 
     /// A tagged template, as if it had no tag.

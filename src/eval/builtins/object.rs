@@ -47,6 +47,10 @@ impl Evaluator<'_> {
                 self.set(&first, Slot::new(&arguments.value(1).exact()?, value, span));
                 first
             }
+            "apply" => {
+                let spread = self.items(&arguments.value(2), span);
+                self.call(&first, &arguments.value(1), &spread, span)
+            }
             "get" => self.get_computed(&first, &arguments.value(1), span),
             "has" | "hasOwn" => self.has_property(&first, &arguments.value(1).exact()?, span),
             _ => return None,
@@ -54,7 +58,7 @@ impl Evaluator<'_> {
     }
 
     /// Each key, as a string, with its value.
-    pub(in crate::eval) fn entries(&mut self, value: &Value, span: Span) -> Vec<(Value, Item)> {
+    pub fn entries(&mut self, value: &Value, span: Span) -> Vec<(Value, Item)> {
         let shared = if value.options().len() > 1 { Presence::Maybe(value.as_cause(span)) } else { Presence::One };
         let mut entries = Vec::new();
         for option in value.options() {

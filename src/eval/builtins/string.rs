@@ -16,7 +16,13 @@ impl Evaluator<'_> {
             return None;
         }
         match method {
-            "trim" | "trimStart" | "trimEnd" => return Some(Value::String(trim(string, method))),
+            "trim" | "trimStart" | "trimEnd" => {
+                let is_space = |c: char| c.is_whitespace() && c != '\u{85}' || c == '\u{feff}';
+                let kept = string.inside_spaces(is_space);
+                let start = if method == "trimEnd" { 0 } else { kept.start };
+                let end = if method == "trimStart" { string.known_length() } else { kept.end };
+                return Some(Value::String(string.slice(start..end)));
+            }
             "concat" => {
                 return Some(
                     self.concatenate(
@@ -153,15 +159,6 @@ fn substitute(template: &str, text: &str, groups: &Match) -> Option<String> {
         filled.push_str(groups.get(group)?.clone().map_or("", |range| &text[range]));
     }
     Some(filled)
-}
-
-/// Trims up to the first and last hole.
-fn trim(string: &Str, method: &str) -> Str {
-    let is_space = |c: char| c.is_whitespace() && c != '\u{85}' || c == '\u{feff}';
-    let (marked, length) = (string.with_holes_as("?"), string.known_length());
-    let start = if method == "trimEnd" { 0 } else { marked.len() - marked.trim_start_matches(is_space).len() };
-    let end = if method == "trimStart" { 0 } else { marked.len() - marked.trim_end_matches(is_space).len() };
-    string.slice(start..(length - end).max(start))
 }
 
 /// Nothing if the position would split a character.

@@ -131,6 +131,11 @@ impl Page<'_> {
         for (slot, hole) in slots.zip(holes) {
             slot.span = self.lowerer.place(hole.range);
             match hole.kind {
+                HoleKind::Value(Some(code)) if self.text[..code.start].ends_with(holes::RAW_HTML) => {
+                    let attributes = vec![Member::Value(Key::Fixed("innerHTML".into(), slot.span), self.code(code))];
+                    let element = Element { tag: Tag::Fragment, tag_span: slot.span, attributes, children: Vec::new() };
+                    slot.kind = ExprKind::Element(element.into());
+                }
                 HoleKind::Value(Some(code)) => *slot = self.code(code),
                 HoleKind::Value(None) => {}
                 _ if !is_content => {}

@@ -34,6 +34,7 @@ const DELIMITERS: &[(&str, &str)] = &[
     ("{# ", "#}"),
     ("{!!", "!!}"),
 ];
+pub const RAW_HTML: &str = "@html ";
 const OPENERS: &[&str] = &[
     "if", "unless", "for", "foreach", "forelse", "each", "while", "range", "with", "switch", "case", "await", "auth",
     "guest", "isset", "can", "ifequal", "key", "snippet", "defer",
@@ -63,6 +64,11 @@ pub fn find(text: &str, flavour: Flavour) -> Vec<Hole> {
         at += found;
         let hole = match flavour {
             Flavour::Html | Flavour::Razor if text[at..].starts_with('@') => directive(text, at, flavour),
+            Flavour::Razor
+                if let Some(tag) = ["<text>", "</text>"].iter().find(|tag| text[at..].starts_with(**tag)) =>
+            {
+                Some(Hole { range: at..at + tag.len(), kind: HoleKind::Silent })
+            }
             Flavour::Html | Flavour::Razor => delimited(text, at, &mut missing_closers),
             _ if let Some(end) = raw_text_end(text, at) => {
                 // Only the opening tag of a script or style can hold expressions.
@@ -220,6 +226,7 @@ fn component_expression(text: &str, at: usize, flavour: Flavour) -> Option<Hole>
     let source = text.get(code.clone())?;
     let kind = match source.as_bytes().first() {
         Some(b'#' | b':' | b'/') if flavour == Flavour::Svelte => statement_kind(source),
+        Some(b'@') if source.starts_with(RAW_HTML) => HoleKind::Value(Some(code.start + RAW_HTML.len()..code.end)),
         Some(b'@') => HoleKind::Value(None),
         // A script under a condition is still a script.
         _ if flavour == Flavour::Astro && source.contains("</script") && !source.contains('`') => return None,
@@ -275,4 +282,43 @@ fn bracket_end(text: &str, start: usize) -> Option<usize> {
         at += 1;
     }
     None
+}
+
+/// Scripts that a template's helper or a PHP heredoc holds, with no `<script>` tag around them.
+pub fn untagged_scripts(text: &str) -> Vec<Range<usize>> {
+    const BLOCKS: &[(&str, &str, &str)] = &[
+        ("<<<JS", "\n", "JS;"),
+        ("<<<'JS'", "\n", "JS;"),
+        ("<<<JS", "\n", "JS\n"),
+        ("<<<'JS'", "\n", "JS\n"),
+        ("javascript_tag", "%>", "<% end %>"),
+        ("{% javascript ", "%}", "{% endjavascript"),
+    ];
+    let blocks = BLOCKS.iter().flat_map(|&(mark, opener_end, closer)| {
+        text.match_indices(mark).take(64).filter_map(move |(at, _)| {
+            let start = at + text[at..].find(opener_end)? + opener_end.len();
+            Some(start..start + text[start..].find(closer)?)
+        })
+    });
+    let mut scripts: Vec<Range<usize>> = blocks.filter(|it| !text[it.clone()].contains("<script")).collect();
+    scripts.sort_by_key(|range| (range.start, range.end));
+    scripts.dedup_by_key(|range| range.start);
+    scripts
+}
+
+/// PHP's `$name` and `{$name}` in a heredoc.
+pub fn php_variables(text: &str, within: Range<usize>) -> Vec<Hole> {
+    let mut holes: Vec<Hole> = Vec::new();
+    for (found, _) in text[within.clone()].match_indices('$') {
+        let at = within.start + found;
+        let name = first_word(&text[at + 1..]).len();
+        let range = if text[..at].ends_with('{') {
+            bracket_end(text, at - 1).map(|end| at - 1..end)
+        } else {
+            Some(at..at + 1 + name)
+        };
+        let is_new = |range: &Range<usize>| name > 1 && holes.last().is_none_or(|last| last.range.end <= range.start);
+        holes.extend(range.filter(is_new).map(|range| Hole { range, kind: HoleKind::Value(None) }));
+    }
+    holes
 }

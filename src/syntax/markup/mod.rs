@@ -1,4 +1,5 @@
 //! HTML, component files and server templates, lowered to their scripts followed by one element.
+//! A component file becomes a function from its props to that element.
 
 mod elements;
 mod holes;
@@ -20,26 +21,39 @@ struct Page<'p> {
     holes: Vec<Hole>,
     flavour: Flavour,
     statements: Vec<Stmt>,
+    /// The part of a component file that runs once, and not for each instance.
+    shared: &'p mut Vec<Stmt>,
     /// How many of the template's conditions and loops are open.
     open_blocks: usize,
 }
 
 pub fn lower(lowerer: &mut Lowerer, text: &str, placement: Placement, flavour: Flavour) -> Vec<Stmt> {
     lowerer.placed(placement, |lowerer| {
-        let mut statements = Vec::new();
-        let mut markup = Cow::from(text);
-        if let Some(code) = front_matter(text).filter(|_| flavour == Flavour::Astro) {
-            statements =
-                lowerer.script(&text[code.clone()], lowerer.placement.shifted(code.start), Dialect::TypeScript);
-            markup = blank_until(text, code.end).into();
-        }
+        let matter = front_matter(text).filter(|_| flavour == Flavour::Astro);
+        let markup = matter.as_ref().map_or(Cow::from(text), |code| blank_until(text, code.end + "---".len()).into());
         let holes = holes::find(&markup, flavour);
         lowerer.has_holes |= !holes.is_empty();
         let root = tree::parse(&holes::mask(&markup, 0..text.len(), &holes, false), flavour);
-        let mut page = Page { lowerer, text, holes, flavour, statements, open_blocks: 0 };
-        let document = page.element(&root);
-        page.statements.push(Stmt::Expr(document));
-        page.statements
+        let (mut shared, span) = (Vec::new(), lowerer.place(0..text.len()));
+        let body = |lowerer: &mut Lowerer| {
+            let mut page =
+                Page { lowerer, text, holes, flavour, statements: Vec::new(), shared: &mut shared, open_blocks: 0 };
+            if let Some(code) = matter {
+                page.statements = page.script_content(code, Dialect::TypeScript);
+            }
+            for range in holes::untagged_scripts(text) {
+                page.untagged_script(range);
+            }
+            let document = page.element(&root);
+            page.statements.push(Stmt::Return(document));
+            page.statements
+        };
+        if matches!(flavour, Flavour::Html | Flavour::Razor) {
+            return body(lowerer);
+        }
+        let component = lowerer.component(span, body);
+        shared.push(component);
+        shared
     })
 }
 
@@ -121,7 +135,23 @@ impl Page<'_> {
         if kind == "module" || self.flavour == Flavour::Astro {
             statements = vec![Stmt::Block(statements.into())];
         }
+        let is_shared = match self.flavour {
+            Flavour::Vue => element.attribute("setup").is_none(),
+            Flavour::Svelte => element.attribute("module").or(element.attribute("context")).is_some(),
+            _ => false,
+        };
+        if is_shared { &mut *self.shared } else { &mut self.statements }.extend(statements);
+    }
+
+    fn untagged_script(&mut self, range: Range<usize>) {
+        let variables = self.text[..range.start]
+            .trim_end()
+            .ends_with("<<<JS")
+            .then(|| holes::php_variables(self.text, range.clone()));
+        let outer = variables.map(|variables| std::mem::replace(&mut self.holes, variables));
+        let statements = self.script_content(range, Dialect::JavaScript);
         self.statements.extend(statements);
+        self.holes = outer.unwrap_or_else(|| std::mem::take(&mut self.holes));
     }
 
     fn script_content(&mut self, range: Range<usize>, dialect: Dialect) -> Vec<Stmt> {

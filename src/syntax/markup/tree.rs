@@ -156,7 +156,8 @@ impl Builder {
             self.append(Node::Element(element));
             return None;
         }
-        let state = html5gum::naive_next_state(element.name.as_bytes());
+        let is_raw = element.name == "noframes";
+        let state = if is_raw { Some(State::RawText) } else { html5gum::naive_next_state(element.name.as_bytes()) };
         self.open.push(element);
         state
     }

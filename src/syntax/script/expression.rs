@@ -2,7 +2,7 @@ use oxc_ast::ast::{self, Expression};
 use oxc_span::GetSpan;
 use oxc_syntax::operator::{BinaryOperator, LogicalOperator, UnaryOperator, UpdateOperator};
 
-use super::{EVERYWHERE, Lowerer};
+use super::{EVERYWHERE, Lowerer, PROPS};
 use crate::model::Span;
 use crate::syntax::HOLE;
 use crate::syntax::ir::*;
@@ -33,6 +33,7 @@ impl Lowerer {
 
     fn expr_kind(&mut self, expression: &Expression, span: Span) -> ExprKind {
         match expression {
+            _ if self.is_component && is_props(expression) => ExprKind::Name(PROPS.into()),
             Expression::NullLiteral(_) => ExprKind::Null,
             Expression::BooleanLiteral(literal) => ExprKind::Bool(literal.value),
             Expression::NumericLiteral(literal) => ExprKind::Number(literal.value),
@@ -65,6 +66,8 @@ impl Lowerer {
             },
             Expression::ImportExpression(import) => ExprKind::Import(Box::new(self.specifier(&import.source))),
             Expression::UnaryExpression(unary) => {
+                let names_module = ["module", "exports"].iter().any(|name| unary.argument.is_specific_id(name));
+                self.outline.is_universal |= names_module && unary.operator == UnaryOperator::Typeof;
                 ExprKind::Unary(unary_operator(unary.operator), Box::new(self.expr(&unary.argument)))
             }
             Expression::BinaryExpression(binary) if binary.operator == BinaryOperator::Addition => self.sum(binary),
@@ -197,7 +200,7 @@ impl Lowerer {
             Member::Value(key, _) | Member::Getter(key, _) => key.fixed(),
             Member::Spread(_) => None,
         });
-        if keys.clone().any(|key| key == "description") && !keys.clone().any(|key| key == "type") {
+        if keys.clone().any(|key| key.ends_with("description")) && !keys.clone().any(|key| key == "type") {
             let mention = Mention { name: 0, at: span.start, owner: self.owner };
             self.outline.described_objects.push((mention, keys.cloned().collect()));
         }
@@ -304,6 +307,15 @@ impl Lowerer {
             _ => AssignOperator::Plain,
         };
         ExprKind::Assign(Box::new(Assign { target, operator, value }))
+    }
+}
+
+fn is_props(expression: &Expression) -> bool {
+    match expression {
+        Expression::CallExpression(call) => {
+            ["$props", "defineProps"].iter().any(|name| call.callee.is_specific_id(name))
+        }
+        other => other.is_specific_member_access("Astro", "props"),
     }
 }
 

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use oxc_ast::ast;
 use oxc_span::GetSpan;
 
-use super::{EVERYWHERE, FunctionScope, Lowerer};
+use super::{EVERYWHERE, FunctionScope, Lowerer, PROPS};
 use crate::model::Span;
 use crate::syntax::ir::*;
+
+const COMPONENT_BINDING: &str = "*component";
 
 impl Lowerer {
     pub(super) fn function(&mut self, function: &ast::Function, is_constructor: bool) -> Arc<Function> {
@@ -28,6 +30,46 @@ impl Lowerer {
             expression => vec![Stmt::Return(this.expr(expression.to_expression()))],
         });
         Arc::new(Function { is_arrow: true, ..lowered })
+    }
+
+    /// A Vue, Svelte or Astro file, as its default export.
+    pub fn component(&mut self, span: Span, body: impl FnOnce(&mut Self) -> Vec<Stmt>) -> Stmt {
+        self.is_component = true;
+        let mut statements = self.defining(COMPONENT_BINDING, EVERYWHERE, body);
+        // Svelte 4 declares a prop as `export let name = default`.
+        for statement in &mut statements {
+            if let Stmt::Declare(declaration) = statement
+                && let Some(declaration) = Arc::get_mut(declaration).filter(|it| it.kind == DeclarationKind::Let)
+                && let Some(name) =
+                    declaration.target.name().filter(|name| self.exports.remove(*name).is_some()).cloned()
+            {
+                let (span, variable) = (declaration.span, std::mem::replace(&mut declaration.target, Pattern::Ignore));
+                let variable = match declaration.value.replace(Expr::new(span, ExprKind::Name(PROPS.into()))) {
+                    Some(default) => Pattern::Default(Box::new(variable), Box::new(default)),
+                    None => variable,
+                };
+                declaration.target = Pattern::Object(vec![(Key::Fixed(name, span), variable)], None);
+            }
+        }
+        self.exports.entry("default".into()).or_insert(Export::Local(COMPONENT_BINDING.into()));
+        let props = Parameter {
+            span: span.opening(),
+            pattern: Pattern::Name(PROPS.into(), span),
+            type_name: None,
+            is_field: false,
+        };
+        let (parameters, body) = (vec![props], statements.into());
+        let function = Function {
+            span,
+            name: None,
+            parameters,
+            rest: None,
+            body,
+            is_arrow: true,
+            is_generator: false,
+            binds_name: false,
+        };
+        Stmt::Function(COMPONENT_BINDING.into(), Arc::new(function))
     }
 
     fn function_parts(
@@ -61,6 +103,7 @@ impl Lowerer {
         let mut lowered = Class {
             span: self.span(class.span),
             name: class.id.as_ref().map(|id| id.name.as_str().into()),
+            decorators: class.decorators.iter().map(|it| self.expr(&it.expression)).collect(),
             parent: class.heritage.as_ref().map(|heritage| self.expr(&heritage.expression)),
             constructor: None,
             methods: Vec::new(),

@@ -22,6 +22,8 @@ use super::{Dialect, HOLE, limits};
 use crate::model::{FileId, Literal, Obstacle, Span, Unreadable};
 pub use placement::Placement;
 
+/// The parameter of a component file.
+const PROPS: &str = "$$props";
 const EVERYWHERE: Range<u32> = 0..u32::MAX;
 
 /// Builds one module, from one script or from all the scripts in a page.
@@ -33,6 +35,7 @@ pub struct Lowerer {
     pub errors: Vec<Unreadable>,
     /// Whether [`HOLE`] in a name or a string stands for a value that a template fills in.
     pub has_holes: bool,
+    is_component: bool,
     /// The script that is being lowered.
     script: Span,
     outline: Outline,
@@ -65,6 +68,7 @@ impl Lowerer {
             exports: FxHashMap::default(),
             errors: Vec::new(),
             has_holes: false,
+            is_component: false,
             script: Span::new(file, 0..0),
             outline: Outline::default(),
             owner: None,

@@ -1,0 +1,182 @@
+//! Declarative tools: `<form toolname tooldescription>`.
+
+mod dom;
+mod parameter;
+mod schema;
+mod scripted;
+
+use rustc_hash::FxHashSet;
+
+use super::page::Page;
+use crate::eval::{Evaluator, Invocation, Rendered, Slot, Unknown, Value};
+use crate::model::{Fault, FaultKind, Field, Form, Json, Need, Source, Span, Tool};
+use dom::{Dom, NodeId};
+use schema::FormReader;
+use scripted::Scripted;
+
+/// Attribute names that are worth running the code around. JSX may spell them in camel case.
+pub const NAMES: &[&str] = &["toolname", "tooldescription", "toolparamdescription", "toolDescription"];
+/// A file with a form tool, or with a frame that hands tools to any origin, holds one of these.
+pub const MENTIONS: &[&str] =
+    &["toolname", "tooldescription", "toolDescription=", "ToolDescription=", "TOOLNAME", OPEN_POLICY];
+pub const OPEN_POLICY: &str = "tools *";
+
+#[derive(Default)]
+pub struct Forms {
+    /// The latest document that was read, and the forms that were found in it.
+    document: Option<(Value, FxHashSet<Span>)>,
+    /// The entry's own markup, in which its scripts look for forms.
+    page: Option<(Value, Span)>,
+    scripted: Vec<Scripted>,
+}
+
+impl Page<'_> {
+    pub fn read_markup(&self, evaluator: &mut Evaluator, element: &Rendered) {
+        self.state.borrow_mut().forms.page.get_or_insert((element.document.clone(), element.span));
+        let attributes = evaluator.slots(&element.attributes);
+        let has = |name: &str| attributes.iter().find(|slot| slot.key.eq_ignore_ascii_case(name));
+        if let Some(allow) =
+            has("allow").filter(|it| element.name == "iframe" && it.value.exact().is_some_and(|it| is_open_policy(&it)))
+        {
+            self.state.borrow_mut().visit.open_frames.push(allow.span);
+        }
+        if has("toolname").or(has("tooldescription")).is_none() {
+            return;
+        }
+        // Labels and controls may stand outside the form, so its whole document is read, once.
+        let is_read = |page: &Self| {
+            let forms = &page.state.borrow().forms;
+            forms
+                .document
+                .as_ref()
+                .filter(|(it, _)| it.is_same(&element.document))
+                .map(|(_, read)| read.contains(&element.span))
+        };
+        if is_read(self).is_none() {
+            let read = self.read_forms(evaluator, &element.document, element.span);
+            self.state.borrow_mut().forms.document = Some((element.document.clone(), read));
+        }
+        let is_in_markup =
+            matches!(self.search.project.file(element.span.file).language, crate::syntax::Language::Markup(_));
+        if is_read(self) == Some(false) && element.name == "form" && !is_in_markup {
+            self.read_forms(evaluator, &element.element, element.span);
+        }
+    }
+
+    /// Records the tools in a document, and gives the spans of their forms.
+    fn read_forms(&self, evaluator: &mut Evaluator, document: &Value, span: Span) -> FxHashSet<Span> {
+        let dom = Dom::build(evaluator, document, span);
+        let is_tool = |node: &dom::Node| {
+            node.tag == "form" && node.attribute("toolname").or(node.attribute("tooldescription")).is_some()
+        };
+        let forms: Vec<NodeId> = (0..dom.nodes.len()).filter(|&id| is_tool(&dom.nodes[id])).collect();
+        self.record_forms(evaluator, &dom, &forms);
+        forms.into_iter().map(|id| dom.nodes[id].span).collect()
+    }
+
+    fn record_forms(&self, evaluator: &mut Evaluator, dom: &Dom, forms: &[NodeId]) {
+        let (labels, controls) = (dom.labels(), schema::controls_by_form(dom));
+        for &form in forms {
+            let node = &dom.nodes[form];
+            let mut reader = FormReader { evaluator, dom, labels: &labels, form, unread: None };
+            let (schema, facts) = reader.read(controls.get(&form).map_or(&[], Vec::as_slice));
+            let element = FormElement {
+                attributes: &node.attributes,
+                more: node.more_attributes.as_ref(),
+                span: node.span,
+                tag: node.tag_span,
+            };
+            evaluator.as_often_as(&node.presence, |evaluator| self.record_form(evaluator, &element, schema, facts));
+        }
+    }
+
+    fn record_form(&self, evaluator: &mut Evaluator, form: &FormElement, schema: Json, facts: Form) {
+        let mut tool = Tool::new(Source::Form, form.span);
+        let name = form.get("toolname").map(|slot| slot.value.present());
+        let names = name.as_ref().map_or(&[Value::Undefined][..], Value::options);
+        let guessed_in = match name.as_ref().map(|name| name.as_cause(form.tag).explain().need) {
+            Some(Some(Need::Callers(function))) if names.len() > 1 => Some(function),
+            _ => None,
+        };
+        let mut text = |key: &str| match (form.get(key), form.more) {
+            (Some(slot), _) => evaluator.to_text(&slot.value.present(), slot.span),
+            (None, Some(more)) if key != "tooltitle" => Field::Unknown(more.explain()),
+            _ => Field::Absent,
+        };
+        let unnamed = text("toolname");
+        (tool.title, tool.description) = (text("tooltitle"), text("tooldescription"));
+        tool.input_schema = Field::Known(schema);
+        tool.registrations.push(form.tag);
+        let autosubmit = form.get("toolautosubmit").map(|slot| (slot.key_span, slot.value.exact().map(Into::into)));
+        let can_submit = facts.can_submit || form.more.is_some();
+        let posts =
+            form.get("method").is_some_and(|it| it.value.exact().is_some_and(|it| it.eq_ignore_ascii_case("post")));
+        tool.form = Some(Form { autosubmit, can_submit, posts, ..facts });
+        for name in names {
+            let mut tool = tool.clone();
+            tool.name = form.get("toolname").map_or(unnamed.clone(), |slot| evaluator.to_text(name, slot.span));
+            tool.anchor = tool.name.known().map_or(form.tag, super::reader::anchor_of);
+            let missing = [("toolname", tool.name.is_absent()), ("tooldescription", tool.description.is_absent())];
+            let missing = missing.into_iter().filter(|(_, is_absent)| *is_absent);
+            tool.faults =
+                missing.map(|(field, _)| Fault { field, span: tool.anchor, kind: FaultKind::Missing }).collect();
+            self.record_plain(evaluator, tool, names.len() == 1, guessed_in);
+        }
+    }
+
+    pub fn note_scripted_attribute(&self, evaluator: &mut Evaluator, call: &Invocation) {
+        if call.callee.name() == Some("setAttribute") {
+            let mut elements = std::mem::take(&mut self.state.borrow_mut().forms.scripted);
+            scripted::note_call(evaluator, call, &mut elements);
+            self.state.borrow_mut().forms.scripted = elements;
+        }
+    }
+
+    pub fn read_scripted_forms(&self, evaluator: &mut Evaluator) {
+        let Forms { page, scripted, .. } = std::mem::take(&mut self.state.borrow_mut().forms);
+        let page = page.filter(|_| scripted.iter().any(Scripted::is_form));
+        let mut dom = page.map(|(document, span)| Dom::build(evaluator, &document, span)).unwrap_or_default();
+        let places: Vec<Option<NodeId>> = scripted.iter().map(|element| element.locate(&dom)).collect();
+        for (element, id) in scripted.iter().zip(&places).filter_map(|(element, place)| Some((element, (*place)?))) {
+            dom.nodes[id].attributes.extend(element.attributes.iter().cloned());
+        }
+        for (index, (form, place)) in scripted.iter().zip(places).enumerate().filter(|(_, (it, _))| it.is_form()) {
+            // The script may run under any condition, so its forms are never certain to clash.
+            evaluator.within(Some(crate::eval::Doubt::Open(form.element.clone())), |evaluator| match place {
+                Some(id) => self.record_forms(evaluator, &dom, &[id]),
+                None => {
+                    let (span, schema) =
+                        (form.element.span(), scripted::partial_schema(evaluator, form, &scripted[index + 1..]));
+                    let element = FormElement {
+                        attributes: &form.attributes,
+                        more: Some(&form.element),
+                        span,
+                        tag: form.attributes[0].key_span,
+                    };
+                    self.record_form(evaluator, &element, schema, Form::default());
+                }
+            });
+        }
+    }
+}
+
+struct FormElement<'f> {
+    attributes: &'f [Slot],
+    more: Option<&'f Unknown>,
+    span: Span,
+    tag: Span,
+}
+
+impl FormElement<'_> {
+    fn get(&self, name: &str) -> Option<&Slot> {
+        self.attributes.iter().rfind(|slot| slot.key == name)
+    }
+}
+
+/// Whether an `allow` attribute gives the `tools` feature to every origin.
+fn is_open_policy(policy: &str) -> bool {
+    policy
+        .split(';')
+        .map(str::split_ascii_whitespace)
+        .any(|mut words| words.next() == Some("tools") && words.any(|it| it == "*"))
+}
