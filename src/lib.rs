@@ -5,6 +5,7 @@ mod config;
 mod error;
 mod eval;
 mod extract;
+mod fix;
 mod lint;
 mod model;
 mod project;

@@ -9,6 +9,9 @@ Examples:
   webmcp-lint                            Lint the current folder
   webmcp-lint src/tools.ts               Report only what touches this file
   webmcp-lint --rule hints=warning       Do not fail on the rules about hints
+  webmcp-lint --diff --unsafe-fixes      Show every fix as a patch
+  webmcp-lint --write-baseline b.json    Accept today's findings; --baseline b.json then reports only new ones
+  webmcp-lint --format github            Annotate a pull request
   webmcp-lint tools                      List the tools, with their budget use
   webmcp-lint explain long-description   Read about a rule
 
@@ -41,11 +44,14 @@ pub enum Command {
     Rules,
     /// Print a rule's page
     Explain { rule: Rule },
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
+#[command(group = clap::ArgGroup::new("fixing").args(["fix", "diff"]).multiple(true))]
 pub struct Lint {
-    /// Files and folders to report on. The project around them is read as far as needed
+    /// Files and folders to report on. The project around them is read as far as needed; `-` is standard input
     #[arg(value_name = "PATH", default_value = ".")]
     pub paths: Vec<PathBuf>,
     /// How to print the findings
@@ -63,6 +69,24 @@ pub struct Lint {
     /// Exit with status 1 when no tool is found
     #[arg(long)]
     pub require_tools: bool,
+    /// The path that standard input stands for
+    #[arg(long, value_name = "FILE")]
+    pub stdin_filename: Option<PathBuf>,
+    /// Leave out the findings that this file holds
+    #[arg(long, value_name = "FILE", conflicts_with = "write_baseline")]
+    pub baseline: Option<PathBuf>,
+    /// Accept the current findings, by writing them to this file
+    #[arg(long, value_name = "FILE", conflicts_with = "diff")]
+    pub write_baseline: Option<PathBuf>,
+    /// Apply the fixes that cannot change behaviour
+    #[arg(long)]
+    pub fix: bool,
+    /// Also apply or show the fixes that add, move or correct a hint, an origin or the API used
+    #[arg(long, requires = "fixing")]
+    pub unsafe_fixes: bool,
+    /// Print the fixes as a patch, and change no file
+    #[arg(long)]
+    pub diff: bool,
     /// Print only the findings that fail the run
     #[arg(long, short)]
     pub quiet: bool,
@@ -96,6 +120,9 @@ pub enum Format {
     Pretty,
     Concise,
     Json,
+    Sarif,
+    Github,
+    Gitlab,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -104,6 +131,7 @@ pub enum ToolsFormat {
     #[value(alias = "pretty")]
     Table,
     Json,
+    Markdown,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]

@@ -1,22 +1,23 @@
 //! The command line: from arguments to output and an exit status.
 
 mod args;
+mod lint;
 
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anstream::AutoStream;
-use clap::{ColorChoice, Parser};
+use clap::{ColorChoice, CommandFactory, Parser};
 
 use crate::config::{Config, Configs, Globs};
 use crate::error::Error;
 use crate::lint::Analysis;
-use crate::model::{Finding, Severity, escape_controls};
-use crate::project::Request;
-use crate::report::{Palette, Report, concise, json, manual, pretty, table};
+use crate::model::escape_controls;
+use crate::project::{Overlays, Request};
+use crate::report::{Palette, json, manual, markdown, pretty, table};
 use crate::rules::{Level, Selector};
-use args::{Cli, Command, FailOn, Format, Lint, Shared, ToolsFormat};
+use args::{Cli, Command, Shared, ToolsFormat};
 
 /// Parsing and evaluation recurse as deep as their limits allow. Only the part that is used takes memory.
 const STACK_SIZE: usize = 64 << 20;
@@ -39,7 +40,8 @@ pub fn main() -> ExitCode {
     let session =
         Session { shared, cwd: std::env::current_dir().and_then(|cwd| cwd.canonicalize()).unwrap_or_default() };
     let status = on_workers(|| match command {
-        None => session.lint(lint),
+        None => session.lint(&lint),
+        Some(Command::Completions { shell }) => session.completions(shell).map(|()| Status::Clean),
         Some(Command::Tools { paths, format }) => session.tools(&paths, format),
         Some(Command::Rules) => session.print(manual::write_rules).map(|()| Status::Clean),
         Some(Command::Explain { rule }) => {
@@ -61,44 +63,23 @@ fn on_workers(work: impl FnOnce() -> Result<Status, Error> + Send) -> Result<Sta
 }
 
 impl Session {
-    fn lint(&self, lint: Lint) -> Result<Status, Error> {
-        let analysis = self.analyse(&lint.paths, lint.levels)?;
-        let mut findings = analysis.findings();
-        let summary = analysis.summary(&findings);
-        let fails = |finding: &Finding| match lint.fail_on {
-            FailOn::Error => finding.severity == Severity::Error,
-            FailOn::Warning => true,
-            FailOn::Never => false,
-        };
-        let lacks_tools = lint.require_tools && summary.tools == 0;
-        let status = if lacks_tools || findings.iter().any(fails) { Status::Findings } else { Status::Clean };
-        findings.retain(|finding| !lint.quiet || fails(finding));
-        let report = Report { project: &analysis.project, findings: &findings, summary: &summary };
-        let write = |format, out: &mut dyn Write, palette| match format {
-            Format::Pretty => pretty::write(out, &report, palette),
-            Format::Concise => concise::write(out, &report, palette),
-            Format::Json => json::write_findings(out, &report),
-        };
-        if let Some(path) = &lint.output {
-            save(path, |out| write(lint.format, out, Palette { is_coloured: false }))?;
-        }
-        let format = if lint.output.is_some() { Format::Pretty } else { lint.format };
-        if !lint.quiet || status != Status::Clean || format == Format::Json {
-            self.print(|out, palette| write(format, out, palette))?;
-        }
-        Ok(status.max(self.finish(analysis)))
-    }
-
     fn tools(&self, paths: &[PathBuf], format: ToolsFormat) -> Result<Status, Error> {
-        let analysis = self.analyse(paths, Vec::new())?;
+        let analysis = self.analyse(paths, &[], &Overlays::default())?;
         self.print(|out, palette| match format {
             ToolsFormat::Table => table::write(out, &analysis, palette),
             ToolsFormat::Json => json::write_tools(out, &analysis.project, analysis.tools()),
+            ToolsFormat::Markdown => markdown::write(out, &analysis),
         })?;
         Ok(self.finish(analysis))
     }
 
-    fn analyse(&self, paths: &[PathBuf], levels: Vec<(Selector, Level)>) -> Result<Analysis, Error> {
+    fn completions(&self, shell: clap_complete::Shell) -> Result<(), Error> {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut Cli::command(), "webmcp-lint", &mut script);
+        self.print(|out, _| out.write_all(&script))
+    }
+
+    fn analyse(&self, paths: &[PathBuf], levels: &[(Selector, Level)], overlays: &Overlays) -> Result<Analysis, Error> {
         let configs = match &self.shared.config {
             Some(path) => Configs::from_file(path)?,
             None if self.shared.no_config => Configs::fixed(Config::default()),
@@ -106,14 +87,11 @@ impl Session {
         };
         let exclude = Globs::new(self.shared.exclude.iter().map(String::as_str));
         let exclude = exclude.map_err(|cause| Error::new(format!("bad --exclude: {cause}")))?;
-        let request = Request {
-            cwd: &self.cwd,
-            paths,
-            configs: &configs,
-            exclude: &exclude,
-            force_exclude: self.shared.force_exclude,
-        };
-        Analysis::new(&request, levels)
+        let force_exclude = self.shared.force_exclude;
+        Analysis::new(
+            &Request { cwd: &self.cwd, paths, configs: &configs, exclude: &exclude, force_exclude, overlays },
+            levels.to_vec(),
+        )
     }
 
     /// Says what was left out and what could not be read.
@@ -121,8 +99,7 @@ impl Session {
         let project = &analysis.project;
         for (path, reason) in project.left_out.iter().filter(|_| self.shared.verbose) {
             if project.is_target(path) || self.shared.force_exclude {
-                // There is nowhere left to report a failure to write to standard error.
-                let _ = writeln!(io::stderr(), "left out {}: {reason}", escape_controls(&project.display(path)));
+                remark(&format!("left out {}: {reason}", project.display(path)));
             }
         }
         let status = self.complain(&project.errors());
@@ -160,8 +137,7 @@ impl Session {
     }
 }
 
-fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
-    let mut contents = Vec::new();
-    let saved = write(&mut contents).and_then(|()| std::fs::write(path, contents));
-    saved.map_err(|cause| Error::new(format!("cannot write {}: {cause}", path.display())))
+/// A line on standard error. There is nowhere left to report a failure to write it.
+fn remark(text: &str) {
+    let _ = writeln!(io::stderr(), "{}", escape_controls(text));
 }

@@ -6,33 +6,84 @@ use std::path::Path;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::{Budgets, Config, Globs, Origins};
+use super::{Budgets, Config, Globs, Origins, Override};
 use crate::error::{Error, Place, suggestion};
 use crate::extract::Library;
-use crate::model::{origin_of, parse_origin, quote};
+use crate::model::{Unit, origin_of, parse_origin, quote};
 use crate::project::read_text;
 use crate::rules::{Level, Selector};
 
+/// The configuration of webmcp-lint.
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(title = "webmcp-lint"))]
 #[serde(default, deny_unknown_fields)]
 struct File {
+    /// Paths to leave out.
     exclude: Vec<Pattern>,
+    /// Paths to check although they are left out by default.
     include: Vec<Pattern>,
+    /// JSON files that list tools.
     manifests: Vec<Pattern>,
-    budgets: Budgets,
+    budgets: BudgetChanges,
     origins: Option<OriginLists>,
+    /// The level of a rule or of a group of rules.
     rules: IndexMap<Selector, Level>,
+    overrides: Vec<OverrideEntry>,
     wrappers: Vec<Wrapper>,
 }
 
+/// Limits in characters. A value equal to its budget passes.
+#[derive(Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct BudgetChanges {
+    description: Option<usize>,
+    param_description: Option<usize>,
+    name: Option<usize>,
+    param_name: Option<usize>,
+    output: Option<usize>,
+    count: Option<Unit>,
+}
+
+impl BudgetChanges {
+    pub fn applied_to(&self, budgets: Budgets) -> Budgets {
+        Budgets {
+            description: self.description.unwrap_or(budgets.description),
+            param_description: self.param_description.unwrap_or(budgets.param_description),
+            name: self.name.unwrap_or(budgets.name),
+            param_name: self.param_name.unwrap_or(budgets.param_name),
+            output: self.output.unwrap_or(budgets.output),
+            count: self.count.unwrap_or(budgets.count),
+        }
+    }
+}
+
+/// The origins that tools may be exposed to. Any other is an error.
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 struct OriginLists {
+    /// May be given read-only tools.
     read: Vec<Origin>,
+    /// May be given any tool.
     write: Vec<Origin>,
 }
 
+/// Other budgets or levels for the tools that match both `paths` and `tools`.
+#[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+struct OverrideEntry {
+    paths: Option<Vec<Pattern>>,
+    /// Globs of tool names.
+    tools: Option<Vec<Pattern>>,
+    budgets: BudgetChanges,
+    rules: IndexMap<Selector, Level>,
+}
+
+/// A package's function that registers the tool, or the array of tools, that it is given.
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct Wrapper {
     module: String,
@@ -46,6 +97,7 @@ struct Package {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "String")]
 struct Pattern(String);
 
@@ -60,6 +112,7 @@ impl TryFrom<String> for Pattern {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "String")]
 struct Origin(String);
 
@@ -100,16 +153,29 @@ impl File {
                 .map_err(|cause| Error::unreadable(path, cause))
         };
         let origins = |list: Vec<Origin>| list.into_iter().map(|origin| origin.0).collect();
-        let mut levels: Vec<(Selector, Level)> = self.rules.into_iter().collect();
-        levels.sort_by_key(|(selector, _)| selector.specificity());
+        let levels = |rules: IndexMap<Selector, Level>| {
+            let mut levels: Vec<(Selector, Level)> = rules.into_iter().collect();
+            levels.sort_by_key(|(selector, _)| selector.specificity());
+            levels
+        };
+        let names = |patterns: &[Pattern]| {
+            let globs = patterns.iter().filter_map(|pattern| globset::Glob::new(&pattern.0).ok());
+            globset::GlobSet::new(globs).map_err(|cause| Error::unreadable(path, cause))
+        };
+        let overrides = self.overrides.into_iter().map(|entry| {
+            let (paths, tools) =
+                (entry.paths.as_deref().map(globs).transpose()?, entry.tools.as_deref().map(names).transpose()?);
+            Ok(Override { paths, tools, budgets: entry.budgets, levels: levels(entry.rules) })
+        });
         Ok(Config {
             folder: path.parent().unwrap_or(path).to_owned(),
             exclude: globs(&self.exclude)?,
             include: globs(&self.include)?,
             manifests: globs(&self.manifests)?,
-            budgets: self.budgets,
+            budgets: self.budgets.applied_to(Budgets::default()),
             origins: self.origins.map(|lists| Origins { read: origins(lists.read), write: origins(lists.write) }),
-            levels,
+            levels: levels(self.rules),
+            overrides: overrides.collect::<Result<_, Error>>()?,
             wrappers: self.wrappers.into_iter().map(|it| Library::configured(it.module, it.export)).collect(),
         })
     }
@@ -138,4 +204,17 @@ fn reworded(message: &str) -> Error {
     let all = || format!("use one of `{}`", names.clone().collect::<Vec<_>>().join("`, `"));
     let help = suggestion(written, names.clone()).unwrap_or_else(all);
     Error::new(format!("bad configuration: unknown {what} {}", quote(written))).with_help(Some(help))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_json_schema_is_current() {
+        let schema = serde_json::to_string_pretty(&schemars::schema_for!(super::File)).expect("a schema") + "\n";
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/webmcp-lint.schema.json");
+        if std::env::var_os("UPDATE_GENERATED").is_some() {
+            std::fs::write(path, &schema).expect("the schema is written");
+        }
+        assert_eq!(std::fs::read_to_string(path).expect("the schema"), schema, "run `UPDATE_GENERATED=1 cargo test`");
+    }
 }

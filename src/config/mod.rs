@@ -7,12 +7,12 @@ use std::sync::{Arc, Mutex};
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use rustc_hash::FxHashMap;
-use serde::Deserialize;
 
 use crate::error::Error;
 use crate::extract::Library;
 use crate::model::Unit;
-use crate::rules::{Level, Selector};
+use crate::rules::{Level, Rule, Selector};
+use file::BudgetChanges;
 
 pub const FILE_NAME: &str = "webmcp-lint.toml";
 
@@ -27,11 +27,52 @@ pub struct Config {
     pub origins: Option<Origins>,
     /// A later entry wins.
     pub levels: Vec<(Selector, Level)>,
+    pub overrides: Vec<Override>,
     pub wrappers: Vec<Library>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[derive(Debug)]
+pub struct Override {
+    paths: Option<Globs>,
+    tools: Option<GlobSet>,
+    budgets: BudgetChanges,
+    levels: Vec<(Selector, Level)>,
+}
+
+/// What holds for one tool or one file.
+pub struct Settings<'s> {
+    pub budgets: Budgets,
+    pub origins: Option<&'s Origins>,
+    /// A later entry wins.
+    levels: Vec<&'s [(Selector, Level)]>,
+}
+
+impl Config {
+    /// `flags` are the levels from the command line, which win over the file.
+    pub fn settings<'s>(&'s self, path: &Path, tool: Option<&str>, flags: &'s [(Selector, Level)]) -> Settings<'s> {
+        let applies = |it: &&Override| {
+            it.paths.as_ref().is_none_or(|paths| paths.matches(&self.folder, path))
+                && it.tools.as_ref().is_none_or(|tools| tool.is_some_and(|name| tools.is_match(name)))
+        };
+        let mut settings =
+            Settings { budgets: self.budgets, origins: self.origins.as_ref(), levels: vec![&self.levels] };
+        for matching in self.overrides.iter().filter(applies) {
+            settings.budgets = matching.budgets.applied_to(settings.budgets);
+            settings.levels.push(&matching.levels);
+        }
+        settings.levels.push(flags);
+        settings
+    }
+}
+
+impl Settings<'_> {
+    pub fn level(&self, rule: Rule) -> Level {
+        let mut entries = self.levels.iter().copied().flatten();
+        entries.rfind(|(selector, _)| selector.includes(rule)).map_or(rule.default_level(), |(_, level)| *level)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
 pub struct Budgets {
     pub description: usize,
     pub param_description: usize,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::scope::{Binding, ScopeId, items_after};
-use super::{Doubt, Evaluator, Item, Kind, ObjectId, Origin, Presence, Reason, Unknown, Value};
+use super::{Doubt, Evaluator, Item, Kind, Object, ObjectId, Origin, Presence, Reason, Unknown, Value};
 use crate::model::Span;
 use crate::syntax::ir::{self, ExprKind, Function};
 
@@ -29,9 +29,19 @@ pub struct Invocation<'i> {
     pub callee: &'i Unknown,
     pub arguments: &'i [Item],
     pub span: Span,
+    /// The name by which the code calls it, such as `setOpen`.
+    pub callee_name: Option<&'i str>,
     pub is_new: bool,
     /// Written so that nothing happens if the function is not there.
     pub is_optional: bool,
+}
+
+/// How a call is written.
+#[derive(Clone, Copy, Default)]
+struct Manner<'m> {
+    callee_name: Option<&'m str>,
+    is_new: bool,
+    is_optional: bool,
 }
 
 impl Invocation<'_> {
@@ -92,11 +102,25 @@ impl Evaluator<'_> {
             }
             _ => {}
         }
-        self.call_any(&callee, &this, &arguments, span, (call.is_new, is_optional))
+        let callee_name = match &call.callee.kind {
+            ExprKind::Name(name) => Some(name.as_str()),
+            ExprKind::Access(access) => access.key.fixed().map(|name| name.as_str()),
+            _ => None,
+        };
+        if let (
+            ExprKind::Access(access),
+            Some("push" | "unshift" | "splice" | "pop" | "shift" | "set" | "add" | "delete" | "clear"),
+            Some(id),
+        ) = (&call.callee.kind, callee_name, this.object())
+            && callee.unknown().is_some()
+        {
+            self.note_change(self.object(id).born, &access.words(), call.callee.span);
+        }
+        self.call_any(&callee, &this, &arguments, span, Manner { callee_name, is_new: call.is_new, is_optional })
     }
 
     pub fn call(&mut self, callee: &Value, this: &Value, arguments: &[Item], span: Span) -> Value {
-        self.call_any(callee, this, arguments, span, (false, false))
+        self.call_any(callee, this, arguments, span, Manner::default())
     }
 
     pub fn call_method(&mut self, base: &Value, method: &str, arguments: &[Item], span: Span) -> Value {
@@ -138,15 +162,15 @@ impl Evaluator<'_> {
         Value::either(results, Some(cause))
     }
 
-    fn call_any(&mut self, callee: &Value, this: &Value, arguments: &[Item], span: Span, how: (bool, bool)) -> Value {
-        let (is_new, is_optional) = how;
+    fn call_any(&mut self, callee: &Value, this: &Value, arguments: &[Item], span: Span, manner: Manner) -> Value {
+        let Manner { callee_name, is_new, is_optional } = manner;
         let callee = callee.present();
         let called = self.descend(|evaluator| {
             evaluator.for_each_option(callee.options(), &callee, span, |evaluator, callee| match callee {
                 Value::Object(id) if is_new => evaluator.construct(*id, arguments, span),
                 Value::Object(id) => evaluator.call_object(*id, this, arguments, span),
                 Value::Unknown(callee) => {
-                    evaluator.call_unknown(&Invocation { callee, arguments, span, is_new, is_optional })
+                    evaluator.call_unknown(&Invocation { callee, arguments, span, callee_name, is_new, is_optional })
                 }
                 Value::Undefined if is_optional => Value::Undefined,
                 _ => Value::opaque(Reason::Changes, span),
@@ -191,7 +215,9 @@ impl Evaluator<'_> {
         if earlier.nth(1).is_some_and(|frame| frame.regions < self.regions.len()) {
             return unknown(Reason::Cycle);
         }
-        if self.scene.follows_everything && self.has_seen_enough_of(function.span, arguments) {
+        if self.scene.follows_everything
+            && (self.has_seen_enough_of(function.span, arguments) || self.is_declined(&function, arguments, span))
+        {
             return (Value::derived(arguments.iter().map(|item| item.value.clone()), span), Vec::new());
         }
         if self.frames.len() >= DEEPEST_CALL {
@@ -213,6 +239,17 @@ impl Evaluator<'_> {
             self.stopped_at.get_or_insert(function.span);
         }
         ran.unwrap_or_else(|| unknown(Reason::Limit))
+    }
+
+    /// A function that is given a callback is entered whatever its name, since it may only wrap the real work.
+    fn is_declined(&self, function: &Function, arguments: &[Item], call: Span) -> bool {
+        let is_work = |item: &Item| {
+            self.is_callable(&item.value)
+                || item.value.object().is_some_and(|id| self.object(id).properties.contains_key("execute"))
+        };
+        !self.frames.is_empty()
+            && !arguments.iter().any(is_work)
+            && !self.host.follows(function.name.as_deref().unwrap_or_default(), function.span, call)
     }
 
     /// A helper that a probe keeps calling with unknown values, as validators are, has nothing new to show.
@@ -317,9 +354,10 @@ impl Evaluator<'_> {
         }
         let result = call.result();
         for argument in call.arguments {
-            // An empty object is handed over to be filled in.
+            // An empty object in a variable is handed over to be filled in.
             let is_empty =
-                |id: &ObjectId| matches!(self.object(*id).kind, Kind::Plain) && self.object(*id).properties.is_empty();
+                |id: &ObjectId| { let Object { kind, properties, span, .. } = self.object(*id);
+ matches!(kind, Kind::Plain) && properties.is_empty() && *span != argument.span };
             if let Some(id) = argument.value.object().filter(is_empty) {
                 self.object_mut(id).rest = result.unknown().cloned();
             }

@@ -57,6 +57,12 @@ pub trait Host {
     fn assign(&self, evaluator: &mut Evaluator, base: &Value, slot: &Slot) -> bool;
     /// Sees each object and array that a literal makes.
     fn object(&self, evaluator: &mut Evaluator, object: ObjectId);
+    /// Sees each change that a probe makes to a variable, property or list that outlives it.
+    fn change(&self, name: &str, span: Span);
+    /// Sees each read of a member of a value that it supplied.
+    fn read(&self, supplied: &'static str, key: &str, span: Span);
+    /// Whether a probe should enter a function of this name.
+    fn follows(&self, function: &str, defined_at: Span, call: Span) -> bool;
     /// Sees each element in focus.
     fn element(&self, evaluator: &mut Evaluator, element: &Rendered);
 }
@@ -98,6 +104,8 @@ pub struct Evaluator<'h> {
     /// Counts reads of state that other code changes, so that a condition can tell whether it made one.
     changeable_reads: usize,
     open_tries: usize,
+    /// Calls in focus whose result the program drops.
+    dropped: FxHashSet<Span>,
     /// How often the running probe has called each function in doubt.
     probed_calls: FxHashMap<Span, usize>,
     /// The functions and classes that the program itself called.
@@ -133,6 +141,7 @@ impl<'h> Evaluator<'h> {
             depth: 0,
             changeable_reads: 0,
             open_tries: 0,
+            dropped: FxHashSet::default(),
             probed_calls: FxHashMap::default(),
             called: FxHashSet::default(),
             reached: FxHashSet::default(),
@@ -145,6 +154,16 @@ impl<'h> Evaluator<'h> {
     /// Whether the running code is inside a `try` that has a `catch`.
     pub fn is_in_try(&self) -> bool {
         self.open_tries > 0
+    }
+
+    pub fn drops_result_of(&self, call: Span) -> bool {
+        self.dropped.contains(&call)
+    }
+
+    fn note_change(&self, born: u32, name: &str, span: Span) {
+        if self.scene.follows_everything && born < self.scene.start {
+            self.host.change(name, span);
+        }
     }
 
     fn next_time(&mut self) -> u32 {

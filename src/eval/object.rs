@@ -137,7 +137,13 @@ impl Evaluator<'_> {
     }
 
     pub fn get(&mut self, base: &Value, key: &str, span: Span) -> Value {
-        let member = |base: Value| Value::from_origin(Origin::Member { base, key: key.into() }, span);
+        let host = self.host;
+        let member = |base: Value| {
+            if let Some(Origin::Supplied(tag)) = base.unknown().map(Unknown::origin) {
+                host.read(tag, key, span);
+            }
+            Value::from_origin(Origin::Member { base, key: key.into() }, span)
+        };
         match base {
             Value::Object(id) => self.slot(*id, key, span).value,
             Value::Unknown(unknown) if is_global_object(unknown) => self.global(key, span),

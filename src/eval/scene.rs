@@ -21,6 +21,8 @@ pub(super) struct Scene {
     pub start: u32,
     /// Scenes share an activation when one is certain to follow the other.
     pub activation: u32,
+    /// The callback that a framework is certain to run, if the scene is one or follows from one.
+    hook: Option<Span>,
     /// Every call and callback is followed, not only those in focus.
     pub follows_everything: bool,
     /// The functions that led to it, which are not entered again.
@@ -58,6 +60,10 @@ struct Uncalled {
 impl Evaluator<'_> {
     pub fn activation(&self) -> u32 {
         self.scene.activation
+    }
+
+    pub fn running_hook(&self) -> Option<Span> {
+        self.scene.hook
     }
 
     pub fn follows_everything(&self) -> bool {
@@ -157,10 +163,10 @@ impl Evaluator<'_> {
     /// Enters the uncalled functions of the module that made `object`, which may be what gives it a value.
     pub fn enter_makers_of(&mut self, object: ObjectId) {
         let Some(&module) = self.module_of_file.get(&self.object(object).span.file) else { return };
-        let Agenda { uncalled: [first, _], elsewhere, .. } = &mut self.agenda;
-        let mut makers: Vec<Uncalled> = elsewhere.extract_if(.., |it| it.module == module && !it.is_named).collect();
+        let Agenda { uncalled, elsewhere, .. } = &mut self.agenda;
+        let mut makers: Vec<Uncalled> = elsewhere.extract_if(.., |it| it.module == module).collect();
         if self.modules[module].is_entry {
-            makers.extend(first.drain(..));
+            makers.extend(uncalled.iter_mut().flat_map(std::mem::take));
         }
         makers.iter().for_each(|maker| self.enter(maker));
     }
@@ -174,6 +180,9 @@ impl Evaluator<'_> {
         });
         if callback.caller.is_some() && !self.scene.follows_everything {
             self.scene.activation = self.scene.start;
+        }
+        if callback.caller.is_none() {
+            self.scene.hook = callback.function.object().map(|id| self.object(id).span);
         }
         let doubt = callback.caller.clone().map(Doubt::Open);
         self.within(doubt, |this| {

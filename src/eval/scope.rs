@@ -169,6 +169,7 @@ impl Evaluator<'_> {
         let Some(holder) = self.holder(scope, &slot.key) else { return self.set_global(slot) };
         let scope = self.scope(holder);
         let old = if let Some(Variable::Set(cell)) = scope.variables.get(&slot.key) { Some(cell) } else { None };
+        self.note_change(scope.born, &slot.key, slot.span);
         let cell = self.written(old, scope.born, slot.value);
         self.put(holder, &slot.key, Variable::Set(cell));
     }
@@ -180,6 +181,9 @@ impl Evaluator<'_> {
             Pattern::Name(name, span) => self.assign_variable(scope, Slot::new(name, item.value, *span)),
             Pattern::Access(access) => {
                 let base = self.eval(&access.object, scope);
+                if let Some(id) = base.object() {
+                    self.note_change(self.object(id).born, &access.words(), access.key.span());
+                }
                 match self.eval_key(&access.key, scope) {
                     Ok((key, key_span)) => self.set(&base, Slot { key, key_span, value: item.value, span: item.span }),
                     Err(key) => self.set_somewhere(&base, &key, item),

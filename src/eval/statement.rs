@@ -96,7 +96,16 @@ impl Evaluator<'_> {
             Stmt::Expr(expr) if self.is_errand(expr, scope) => {
                 self.rationed(STEPS_PER_ERRAND, |this| this.eval(expr, scope));
             }
-            Stmt::Expr(expr) => _ = self.eval(expr, scope),
+            Stmt::Expr(expr) => {
+                if self.is_in_focus(expr.span, scope) {
+                    self.dropped.insert(if let ExprKind::Unary(Unary::Void, call) = &expr.kind {
+                        call.span
+                    } else {
+                        expr.span
+                    });
+                }
+                self.eval(expr, scope);
+            }
             Stmt::Declare(declaration) => self.reach_declaration(declaration, scope),
             Stmt::Load(import) => self.load_script(self.scope(scope).module, *import),
             Stmt::Block(block) => return self.run_block(block, scope),

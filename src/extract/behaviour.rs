@@ -2,14 +2,20 @@
 
 use rustc_hash::FxHashMap;
 
+use super::effects;
 use super::page::{Page, State};
-use crate::eval::{Evaluator, Invocation, Item, Origin, Slot, Unknown, Value};
-use crate::model::{Behaviour, Output, RemovedApi, Span};
+use super::taint::{self, INPUT};
+use crate::eval::{ANY_ELEMENT, Evaluator, Invocation, Item, Origin, Slot, Unknown, Value};
+use crate::model::{Behaviour, Effect, EffectKind, Label, Output, RemovedApi, Span};
 
 /// The steps that one `execute` may take.
 const STEPS_PER_TOOL: usize = 30_000;
-const INPUT: &str = "input";
+/// More effects than this add nothing to a judgement.
+const MOST_EFFECTS: usize = 64;
 const CLIENT: &str = "client";
+/// Functions with one of these words in their name do not do the tool's work, and are not entered.
+const ASIDES: &[&str] =
+    &["log", "logger", "track", "analytics", "telemetry", "metric", "debug", "toast", "activity", "audit"];
 
 pub struct Body {
     pub function: Value,
@@ -20,11 +26,14 @@ pub struct Body {
     pub formats: bool,
 }
 
-#[derive(Default)]
-pub struct Trace {}
-
 pub fn probe_all(page: &Page, evaluator: &mut Evaluator) {
     let bodies = std::mem::take(&mut page.state.borrow_mut().bodies);
+    let span_of = |evaluator: &Evaluator, body: &Body| body.function.object().map(|id| evaluator.object(id).span);
+    let mut users: FxHashMap<Span, usize> = FxHashMap::default();
+    bodies
+        .iter()
+        .filter_map(|(_, body)| span_of(evaluator, body))
+        .for_each(|span| *users.entry(span).or_default() += 1);
     let mut seen: FxHashMap<_, Behaviour> = FxHashMap::default();
     for &(index, ref body) in &bodies {
         let tool = |state: &State| {
@@ -32,7 +41,8 @@ pub fn probe_all(page: &Page, evaluator: &mut Evaluator) {
             (tool.anchor, tool.definition, tool.exact_name().map(str::to_owned))
         };
         let key = tool(&page.state.borrow());
-        let behaviour = seen.entry(key).or_insert_with(|| probe(page, evaluator, body)).clone();
+        let mut behaviour = seen.entry(key).or_insert_with(|| probe(page, evaluator, body)).clone();
+        behaviour.own_body = span_of(evaluator, body).filter(|span| users[span] == 1);
         page.state.borrow_mut().visit.registrations[index].tool.behaviour = behaviour;
     }
 }
@@ -41,15 +51,55 @@ pub fn probe(page: &Page, evaluator: &mut Evaluator, body: &Body) -> Behaviour {
     let Some(function) = body.function.object() else { return Behaviour::default() };
     let span = evaluator.object(function).span;
     let arguments = [INPUT, CLIENT].map(|name| Item::one(Value::from_origin(Origin::Supplied(name), span), span));
-    page.state.borrow_mut().trace = Trace::default();
-    let results = evaluator.probe(function, &body.object, &arguments, STEPS_PER_TOOL).unwrap_or_default();
-    let mut outputs = Vec::new();
-    for result in results {
+    page.state.borrow_mut().trace = Behaviour::default();
+    let results = evaluator.probe(function, &body.object, &arguments, STEPS_PER_TOOL);
+    let trace = std::mem::take(&mut page.state.borrow_mut().trace);
+    let is_complete = results.is_some() && trace.effects.iter().all(|effect| effect.kind != EffectKind::Call);
+    let (mut outputs, mut sources) = (Vec::new(), Vec::new());
+    for result in results.into_iter().flatten() {
+        collect_sources(evaluator, &result.value, &trace.effects, &mut sources, &mut 200);
         let value = if body.formats { formatted(evaluator, body, &result) } else { result.value };
         outputs.extend(value.options().iter().map(|option| output(evaluator, option, result.span, body.wraps)));
     }
     let knows_every_output = outputs.iter().all(|output| output.as_ref().is_some_and(|output| output.is_complete));
-    Behaviour { outputs: outputs.into_iter().flatten().collect(), knows_every_output }
+    Behaviour { is_complete, outputs: outputs.into_iter().flatten().collect(), knows_every_output, sources, ..trace }
+}
+
+/// Adds the requests whose answers are in `value`, looking at no more than `allowance` of its parts.
+fn collect_sources(
+    evaluator: &mut Evaluator,
+    value: &Value,
+    effects: &[Effect],
+    sources: &mut Vec<Effect>,
+    allowance: &mut usize,
+) {
+    let Some(left) = allowance.checked_sub(1).filter(|_| !effects.is_empty()) else { return };
+    *allowance = left;
+    let mut parts = Vec::new();
+    for option in value.options() {
+        parts.extend(evaluator.slots(option).into_iter().map(|slot| slot.value));
+        option.each_unknown(&mut |unknown| {
+            // Whether a request succeeded says nothing of its text.
+            if !matches!(unknown.name(), Some("ok" | "status" | "length" | "id")) {
+                unknown.find(&mut |source| {
+                    match source.origin() {
+                        Origin::Call { .. } => {
+                            let made = effects.iter().filter(|it| {
+                                it.span.file == source.span().file && it.span.start == source.span().start
+                            });
+                            sources.extend(made.filter(|it| !sources.contains(it)).cloned().collect::<Vec<_>>());
+                        }
+                        Origin::Derived(values) => {
+                            parts.extend(values.iter().filter(|it| it.object().is_some()).cloned())
+                        }
+                        _ => {}
+                    }
+                    None::<()>
+                });
+            }
+        });
+    }
+    parts.iter().for_each(|part| collect_sources(evaluator, part, effects, sources, allowance));
 }
 
 fn formatted(evaluator: &mut Evaluator, body: &Body, result: &Item) -> Value {
@@ -76,7 +126,71 @@ fn output(evaluator: &mut Evaluator, result: &Value, span: Span, wraps: bool) ->
     Some(Output { span, text: text.with_holes_as(""), is_complete: text.holes().next().is_none() })
 }
 
+fn note(page: &Page, effect: Option<Effect>) {
+    let effects = &mut page.state.borrow_mut().trace.effects;
+    let is_minor = |effect: &Effect| {
+        matches!(effect.kind, EffectKind::Call | EffectKind::State | EffectKind::Variable | EffectKind::Display)
+    };
+    let effect =
+        effect.filter(|effect| (effects.len() < MOST_EFFECTS || !is_minor(effect)) && !effects.contains(effect));
+    effects.extend(effect);
+}
+
+fn note_sink(page: &Page, value: &Value, span: Span, how: &str) {
+    if taint::holds_raw_input(value) {
+        page.state.borrow_mut().trace.code_sinks.push(Label::new(span, format!("the input reaches `{how}`")));
+    }
+}
+
+pub fn observe_change(page: &Page, name: &str, span: Span) {
+    note(page, Some(Effect { kind: EffectKind::Variable, subject: name.to_owned(), span }));
+}
+
+pub fn observe_assignment(page: &Page, base: &Value, slot: &Slot) {
+    let Some(base) = base.unknown() else { return };
+    note(page, effects::of_assignment(base, slot));
+    if matches!(slot.key.as_str(), "innerHTML" | "outerHTML" | "srcdoc") {
+        note_sink(page, &slot.value, slot.key_span, &slot.key);
+    }
+}
+
+pub fn observe_read(page: &Page, supplied: &str, key: &str, span: Span) {
+    let trace = &mut page.state.borrow_mut().trace;
+    trace.reads_signal |= supplied == CLIENT && key == "signal";
+    if supplied == INPUT && key != ANY_ELEMENT {
+        trace.input_reads.push(Label::new(span, key));
+    }
+}
+
+pub fn follows(page: &Page, function: &str, defined_at: Span, call: Span) -> bool {
+    let file = page.search.project.file(defined_at.file);
+    let opening = file.source.text.trim_start();
+    if defined_at.file != call.file && (opening.starts_with("\"use server\"") || opening.starts_with("'use server'")) {
+        note(page, Some(Effect { kind: EffectKind::ServerAction, subject: function.to_owned(), span: call }));
+        return false;
+    }
+    let starts = function.char_indices().filter(|(at, c)| *at == 0 || c.is_uppercase()).map(|(at, _)| &function[at..]);
+    let is_aside = |rest: &str| {
+        ASIDES.iter().any(|word| {
+            rest.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word))
+                && !rest[word.len()..].starts_with(char::is_lowercase)
+        })
+    };
+    !starts.into_iter().any(is_aside)
+}
+
 pub fn observe_call(page: &Page, evaluator: &mut Evaluator, call: &Invocation) {
+    note(page, effects::of_call(evaluator, call));
+    match (call.callee.global(), call.callee.name()) {
+        (Some(name @ ("eval" | "Function")), _)
+        | (_, Some(name @ ("insertAdjacentHTML" | "setHTMLUnsafe" | "createContextualFragment"))) => {
+            call.arguments.iter().for_each(|argument| note_sink(page, &argument.value, call.callee.span(), name));
+        }
+        (_, Some("write")) if call.callee.path() == "document.write" => {
+            note_sink(page, &call.argument(0).value, call.callee.span(), "document.write")
+        }
+        _ => {}
+    }
     let is_client = |it: &Unknown| matches!(it.origin(), Origin::Supplied(CLIENT));
     if call.callee.name() == Some("requestUserInteraction") && call.callee.parent().is_some_and(is_client) {
         let is_tested = |cause: &Unknown| {
@@ -87,4 +201,11 @@ pub fn observe_call(page: &Page, evaluator: &mut Evaluator, call: &Invocation) {
             page.note_removed(evaluator, RemovedApi::RequestUserInteraction, call.callee.span(), false);
         }
     }
+}
+
+/// A call whose callback runs on some later event, and so is not a part of what the tool does.
+pub fn subscribes(call: &Invocation) -> bool {
+    const NAMES: &[&str] =
+        &["addEventListener", "on", "once", "subscribe", "watch", "upgrade", "hook", "use", "setInterval"];
+    call.callee.name().is_some_and(|name| NAMES.contains(&name))
 }

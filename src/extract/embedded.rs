@@ -7,7 +7,7 @@ use crate::syntax::{self, Dialect, Flavour, HOLE, Language};
 const SCRIPT: Language = Language::Script(Dialect::JavaScript);
 const MARKUP: Language = Language::Markup(Flavour::Html);
 /// A string that holds none of these is not worth parsing.
-pub const MENTIONS: &[&str] = &["modelContext", "toolname="];
+pub const MENTIONS: &[&str] = &["modelContext", "toolname"];
 
 /// A string with how the page will read it.
 pub type Candidate = (Value, Language);
@@ -97,8 +97,8 @@ pub fn in_call(evaluator: &mut Evaluator, call: &Invocation) -> Vec<Candidate> {
 pub fn parse(value: &Value, language: Language, span: Span) -> Option<syntax::ir::Module> {
     let Value::String(string) = value else { return None };
     let holds = |words: &[&str]| string.pieces().any(|piece| words.iter().any(|word| piece.as_str().contains(word)));
-    (holds(&["toolname="]) && language == MARKUP
-        || holds(&["modelContext"]) && holds(&["registerTool(", "provideContext("]))
+    (holds(&["toolname"]) && language == MARKUP
+        || holds(&["modelContext"]) && holds(&["registerTool", "provideContext"]))
     .then(|| {
         let pieces = string.parts().iter().map(|part| match part {
             Part::Known(piece) => piece.clone(),

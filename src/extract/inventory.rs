@@ -77,6 +77,9 @@ pub fn merge(search: &Search, tools: Vec<Tool>) -> Vec<Tool> {
         tool.registrations.sort_by_cached_key(|&span| order(span));
         tool.registrations.dedup();
     }
+    let mut users: FxHashMap<Span, usize> = FxHashMap::default();
+    tools.iter().for_each(|tool| *users.entry(tool.definition).or_default() += 1);
+    tools.iter_mut().filter(|tool| users[&tool.definition] > 1).for_each(|tool| tool.hint_site = None);
     let scripted: FxHashSet<String> = tools
         .iter()
         .filter(|it| it.source != Source::Manifest)
@@ -102,7 +105,12 @@ fn absorb(kept: &mut Tool, mut other: Tool) {
             tool.source,
             tool.faults.len(),
             tool.gaps().len(),
-            std::cmp::Reverse((stated_hints(tool), tool.behaviour.outputs.len())),
+            std::cmp::Reverse((
+                stated_hints(tool),
+                tool.behaviour.is_complete,
+                tool.behaviour.effects.len(),
+                tool.behaviour.outputs.len(),
+            )),
         )
     };
     if rank(&other) < rank(kept) {

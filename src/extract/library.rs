@@ -21,6 +21,7 @@ pub struct Library {
     pub read_only: bool,
     pub exposure: ExposurePlace,
     pub wraps: bool,
+    pub reads_fields: bool,
     pub auto_import: bool,
 }
 
@@ -79,6 +80,7 @@ impl Default for Library {
             read_only: false,
             exposure: ExposurePlace::None,
             wraps: false,
+            reads_fields: false,
             auto_import: false,
         }
     }

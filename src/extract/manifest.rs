@@ -53,6 +53,7 @@ pub fn read(page: &Page, evaluator: &mut Evaluator, file: &File) {
             call: entry.span,
             options,
             obstacles: Vec::new(),
+            is_register_tool: false,
         };
         page.record_all(evaluator, &route, &[entry]);
     }

@@ -4,6 +4,7 @@ mod api;
 mod behaviour;
 mod callers;
 mod compatibility;
+mod effects;
 mod embedded;
 mod fallback;
 mod forms;
@@ -17,6 +18,7 @@ mod page;
 mod reader;
 mod register;
 mod search;
+mod taint;
 mod zod;
 
 use std::path::Path;
@@ -40,8 +42,10 @@ const WEBMCP: usize = 1;
 /// MCP servers and editors have a `registerTool` too, so these count only in a project that uses WebMCP.
 const METHOD: usize = 2;
 const POLYFILL: usize = 3;
+/// The word that the caller asks to have noted, since the scan is the only pass over every file.
+pub const EXTRA: usize = 4;
 
-pub fn extract(project: &mut Project) -> Inventory {
+pub fn extract(project: &mut Project, extra_word: &str) -> Inventory {
     let configs = project.configs.clone();
     let libraries = Libraries::new(configs.iter().map(|config| &**config));
     let webmcp = [libraries.mentions(), vec!["odelContext"], forms::MENTIONS.to_vec()].concat();
@@ -51,6 +55,7 @@ pub fn extract(project: &mut Project) -> Inventory {
         webmcp.clone(),
         vec![".registerTool", ".provideContext"],
         compatibility::POLYFILLS.to_vec(),
+        vec![extra_word],
     ]);
     let project = &*project;
     let paths = |keep: &dyn Fn(&Listed) -> bool| {

@@ -1,5 +1,6 @@
 //! Reads `exposedTo`.
 
+use super::taint;
 use crate::eval::{Evaluator, Kind, Origin, Unknown, Value};
 use crate::model::{Exposure, Field, Span, Text};
 
@@ -7,8 +8,10 @@ use crate::model::{Exposure, Field, Span, Text};
 pub fn read(evaluator: &mut Evaluator, value: &Value, span: Span) -> Option<Field<Vec<Exposure>>> {
     match (value, evaluator.kind(value)) {
         (Value::Undefined, _) => return Some(Field::Absent),
-        (Value::Unknown(unknown), _) => return Some(Field::Unknown(unknown.explain())),
-        (Value::Either(_), _) | (_, Some(Kind::Array(_) | Kind::Set(_))) => {}
+        (Value::Unknown(unknown), _) if taint::outside_source(value).is_none() => {
+            return Some(Field::Unknown(unknown.explain()));
+        }
+        (Value::Either(_) | Value::Unknown(_), _) | (_, Some(Kind::Array(_) | Kind::Set(_))) => {}
         _ => return None,
     }
     let in_development_branch = evaluator.regions().iter().any(|region| is_environment_test(region.doubt.cause()));
@@ -25,7 +28,15 @@ pub fn read(evaluator: &mut Evaluator, value: &Value, span: Span) -> Option<Fiel
                 Field::Unknown(gap) => Text::new(Vec::new(), item.span, Some(gap)),
                 Field::Absent => Text::computed("undefined", item.span),
             };
-            entries.push(Exposure { origin, development_only });
+            let enclosing = evaluator.regions().iter().map(|region| region.doubt.cause());
+            let mut conditions = enclosing
+                .chain(item.presence.cause())
+                .chain(value.condition())
+                .chain(item.value.condition())
+                .chain(option.unknown());
+            let unchecked_source =
+                taint::outside_source(option).filter(|_| !conditions.any(taint::is_allow_list_check));
+            entries.push(Exposure { origin, development_only, unchecked_source });
         }
     }
     Some(Field::Known(entries))

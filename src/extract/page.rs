@@ -14,7 +14,7 @@ use super::{behaviour, embedded, frameworks, helpers, zod};
 use crate::eval::{
     self, Doubt, Evaluator, Focus, Invocation, Item, ObjectId, Origin, Rendered, Resolution, Slot, Unknown, Value,
 };
-use crate::model::{FileId, Literal, RemovedApi, Source, Span, Tool, Unreadable, UnsupportedUse};
+use crate::model::{Behaviour, FileId, Literal, RemovedApi, Source, Span, Tool, Unreadable, UnsupportedUse};
 use crate::project::{File, Target};
 use crate::syntax::Language;
 use crate::syntax::ir::{ImportKind, Module, Name};
@@ -78,7 +78,7 @@ pub struct State {
     /// The strings that have been run as scripts.
     embedded: FxHashSet<(Span, usize)>,
     /// What the `execute` that is being probed has done.
-    pub trace: behaviour::Trace,
+    pub trace: Behaviour,
 }
 
 pub fn visit(search: &Search, file: &File, wants_shapes: bool) -> Visit {
@@ -219,6 +219,9 @@ impl eval::Host for Page<'_> {
     fn call(&self, evaluator: &mut Evaluator, call: &Invocation) -> Option<Value> {
         if evaluator.follows_everything() {
             behaviour::observe_call(self, evaluator, call);
+            if behaviour::subscribes(call) {
+                return Some(call.result());
+            }
         } else {
             if let Some(result) = self
                 .register(evaluator, call)
@@ -248,6 +251,9 @@ impl eval::Host for Page<'_> {
             let supplied: Vec<_> = methods.chain([api]).map(|api| (api, slot.span.file)).collect();
             self.state.borrow_mut().visit.polyfills.extend(supplied);
         }
+        if evaluator.follows_everything() {
+            behaviour::observe_assignment(self, base, slot);
+        }
         self.run_embedded(evaluator, embedded::in_assignment(base, slot).into_iter().collect(), slot.span);
         // A polyfill must not hide the registrations that go through it.
         supplied.is_none()
@@ -274,6 +280,18 @@ impl eval::Host for Page<'_> {
         }
     }
 
+    fn change(&self, name: &str, span: Span) {
+        behaviour::observe_change(self, name, span);
+    }
+
+    fn read(&self, supplied: &'static str, key: &str, span: Span) {
+        behaviour::observe_read(self, supplied, key, span);
+    }
+
+    fn follows(&self, function: &str, defined_at: Span, call: Span) -> bool {
+        behaviour::follows(self, function, defined_at, call)
+    }
+
     fn element(&self, evaluator: &mut Evaluator, element: &Rendered) {
         frameworks::provide(evaluator, element);
         self.read_markup(evaluator, element);
@@ -284,7 +302,14 @@ impl eval::Host for Page<'_> {
             let arguments = &[Item::one(element.attributes.clone(), element.span)];
             self.register(
                 evaluator,
-                &Invocation { callee, arguments, span: element.span, is_new: false, is_optional: false },
+                &Invocation {
+                    callee,
+                    arguments,
+                    span: element.span,
+                    callee_name: None,
+                    is_new: false,
+                    is_optional: false,
+                },
             );
         }
     }

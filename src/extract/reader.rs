@@ -1,7 +1,7 @@
 //! Turns the arguments of a registration into a [`Tool`], converting them as WebIDL does.
 
 use super::library::{ExposurePlace, Library, Shape};
-use super::{origins, zod};
+use super::{origins, taint, zod};
 use crate::eval::{Evaluator, Item, Kind, ObjectId, Slot, Snapshot, Value};
 use crate::model::*;
 
@@ -80,6 +80,9 @@ impl Reader<'_, '_> {
         tool.name = self.evaluator.to_text(&name.value, name.span);
         tool.title = self.evaluator.to_text(&title.value, title.span);
         tool.description = self.evaluator.to_text(&description.value, description.span);
+        let texts = [("name", &name), ("description", &description)];
+        tool.tainted =
+            texts.iter().filter_map(|(field, item)| Some((*field, taint::outside_source(&item.value)?))).collect();
         tool.anchor = match &tool.name {
             Field::Known(name) => anchor_of(name),
             _ => Span { end: name.span.end.min(name.span.start + 200), ..name.span },
@@ -149,6 +152,10 @@ impl Reader<'_, '_> {
     }
 
     fn read_schema(&mut self, tool: &mut Tool, id: ObjectId, choice: Choice) {
+        if self.library.reads_fields {
+            let reason = "is made from the fields on the page".to_owned();
+            tool.input_schema = Field::Unknown(Gap { reason, span: tool.anchor, need: None, is_minor: true });
+        }
         let Some(mut schema) = self.first_field(id, &self.library.schemas, choice) else { return };
         let is_native = self.library.modules.is_empty() && self.library.exposure == ExposurePlace::Options;
         if let Some(converted) = zod::convert_schema_or_shape(self.evaluator, &schema.value, schema.span) {
@@ -296,6 +303,7 @@ pub fn strays(evaluator: &mut Evaluator, slots: Vec<Slot>, place: Place) -> Vec<
         Stray {
             key: slot.key.into(),
             span: slot.key_span,
+            property: slot.key_span.to(slot.span),
             place,
             truthy: slot.value.truthiness(),
             inner_keys,

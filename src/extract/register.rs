@@ -6,8 +6,8 @@ use super::frameworks;
 use super::library::{BROWSER, Library, Shape};
 use super::page::{Page, Registration, RemovedUse, is_guarded, removed_context};
 use super::reader::{Read, Reader, strays};
-use crate::eval::{Doubt, Evaluator, Invocation, Item, Kind, Origin, Slot, Unknown, Value};
-use crate::model::{Clash, Hint, Place, RemovedApi, Source, Span, Tool, UnsupportedUse};
+use crate::eval::{Doubt, Evaluator, Invocation, Item, Kind, Object, ObjectId, Origin, Reason, Slot, Unknown, Value};
+use crate::model::{Clash, Hint, HintSite, Place, RemovedApi, Source, Span, Tool, UnsupportedUse};
 
 /// How a tool reaches the browser.
 pub struct Route<'r> {
@@ -18,6 +18,8 @@ pub struct Route<'r> {
     pub call: Span,
     pub options: Item,
     pub obstacles: Vec<RemovedUse>,
+    /// The project calls the browser's `registerTool` itself, and so must clean up after it.
+    pub is_register_tool: bool,
 }
 
 impl Page<'_> {
@@ -60,6 +62,7 @@ impl Page<'_> {
             call: call.span,
             options: call.argument(1),
             obstacles,
+            is_register_tool: method == "registerTool",
         };
         self.record_all(evaluator, &route, &tools);
         Some(Value::from_origin(Origin::Supplied(api::REGISTRATION), call.span))
@@ -72,7 +75,10 @@ impl Page<'_> {
         let has_execute = argument.object().is_some_and(|id| evaluator.object(id).properties.contains_key("execute"));
         let has_tools = argument.object().is_some_and(|id| evaluator.object(id).properties.contains_key("tools"));
         let is_named = call.callee.parent()?.name().is_some_and(|name| name.to_lowercase().contains("modelcontext"));
-        let is_other_api = call.callee.package().is_some_and(|it| it.starts_with("@modelcontextprotocol") || it.contains("mcp") || it == "vscode");
+        let is_other_api = call
+            .callee
+            .package()
+            .is_some_and(|it| it.starts_with("@modelcontextprotocol") || it.contains("mcp") || it == "vscode");
         let is_about_it = !is_other_api && self.search.mentions_context(call.span.file);
         (is_about_it && (has_execute || has_tools || is_named)).then_some(Context::Current)
     }
@@ -111,6 +117,7 @@ impl Page<'_> {
             call: span,
             options: call.argument(1),
             obstacles: Vec::new(),
+            is_register_tool: false,
         };
         // `defineTool` gives the tool back, to be registered later.
         if call.callee.name().is_some_and(|name| name.starts_with("define")) {
@@ -138,6 +145,10 @@ impl Page<'_> {
         tool.carrier.library = route.module.clone();
         self.compare_with_definition(evaluator, &mut tool, &object);
         let has_signal = !evaluator.get(&route.options.value, "signal", route.call).is_nullish();
+        if route.is_register_tool {
+            tool.unhandled_call = evaluator.drops_result_of(route.call).then_some(route.call);
+            tool.leak = self.leaking_hook(evaluator, route.call).filter(|_| !has_signal).map(|hook| (hook, route.call));
+        }
         let is_disabled = evaluator.get(&object, "enabled", route.call).truthiness() != Some(true)
             && object.object().is_some_and(|id| evaluator.object(id).properties.contains_key("enabled"));
         let formats = !evaluator.get(&object, "formatOutput", route.call).is_nullish();
@@ -184,6 +195,19 @@ impl Page<'_> {
         });
     }
 
+    /// The running effect or mount hook, unless its file removes tools in some way or a flag lets it register only once.
+    fn leaking_hook(&self, evaluator: &Evaluator, call: Span) -> Option<Span> {
+        let hook = evaluator.running_hook()?;
+        let cleans_up = |span: Span| {
+            let file = self.search.project.file(span.file);
+            ["unregister", "clearContext", "dispose"].iter().any(|word| file.source.text.contains(word))
+        };
+        let is_flag = |source: &Unknown| matches!(source.origin(), Origin::Opaque(Reason::Changes)).then_some(());
+        let runs_once =
+            evaluator.regions().iter().any(|region| region.doubt.cause().find(&mut |it| is_flag(it)).is_some());
+        (!cleans_up(hook) && !cleans_up(call) && !runs_once).then_some(hook)
+    }
+
     /// Finds the object that the author wrote, and what the project's own wrapper left out of it.
     fn compare_with_definition(&self, evaluator: &mut Evaluator, tool: &mut Tool, given: &Value) {
         let description = tool.description.known().and_then(|text| text.pieces.first());
@@ -196,6 +220,8 @@ impl Page<'_> {
         if let Some(id) = written {
             tool.definition = evaluator.object(id).span;
         }
+        let own = written.or(given.object()).filter(|_| tool.definition.contains(tool.anchor) || written.is_some());
+        tool.hint_site = own.and_then(|id| hint_site(evaluator, id));
         let is_rebuilt =
             !wrapper.contains(tool.anchor) && description.is_some_and(|it| !wrapper.contains(it.literal.span));
         let Some(given) = given.object().filter(|_| is_rebuilt) else { return };
@@ -203,7 +229,7 @@ impl Page<'_> {
         let passes_hints =
             ["annotations", "..."].iter().any(|word| wrapper_text.source.slice(wrapper.range()).contains(word));
         if !passes_hints && !evaluator.object(given).properties.contains_key("annotations") {
-            tool.carrier.hintless_wrapper = Some(wrapper);
+            (tool.carrier.hintless_wrapper, tool.hint_site) = (Some(wrapper), None);
         }
         let Some(written) = written.filter(|&id| id != given) else { return };
         let annotations = evaluator.slot(written, "annotations", wrapper).value;
@@ -215,6 +241,15 @@ impl Page<'_> {
         dropped.push(evaluator.slot(written, "exposedTo", wrapper));
         dropped.retain(|slot| is_dropped(slot) && tool.strays.iter().all(|stray| stray.span != slot.key_span));
         tool.strays.extend(strays(evaluator, dropped, Place::DroppedBy(wrapper)));
+    }
+}
+
+fn hint_site(evaluator: &Evaluator, definition: ObjectId) -> Option<HintSite> {
+    let Object { properties, span, .. } = evaluator.object(definition);
+    let written = |key: &str| properties.get(key).filter(|property| span.contains(property.key_span));
+    match properties.contains_key("annotations") {
+        true => Some(HintSite::Annotations(written("annotations")?.value_span)),
+        false => Some(HintSite::Beside(written("description")?.key_span)),
     }
 }
 

@@ -1,4 +1,4 @@
-use super::Span;
+use super::{Remedy, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Severity {
@@ -36,6 +36,9 @@ pub struct Finding {
     pub related: Vec<Label>,
     /// Places that take part without showing the fault, such as the call that registers the tool.
     pub notes: Vec<Label>,
+    /// The measured value, when a budget is passed.
+    pub length: Option<usize>,
+    pub remedy: Option<Remedy>,
 }
 
 impl Label {

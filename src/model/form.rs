@@ -7,7 +7,6 @@ pub struct Form {
     pub autosubmit: Option<(Span, Option<String>)>,
     /// It has a submit button, or a part that could not be read.
     pub can_submit: bool,
-    pub posts: bool,
     /// Its password and card fields.
     pub secrets: Vec<Label>,
     /// The `toolparamdescription` of each hidden input, labelled with the input's name.

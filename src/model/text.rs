@@ -145,6 +145,7 @@ fn run_around(pieces: &[Piece], span: Span) -> Span {
 
 /// What a budget counts as one character.
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Unit {
     #[default]

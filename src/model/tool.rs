@@ -1,6 +1,6 @@
 //! A tool as the browser receives it, whatever defined it.
 
-use super::{Behaviour, Form, Gap, Json, Span, Text, parse_origin};
+use super::{Behaviour, Form, Gap, HintSite, Json, Label, Span, Text, parse_origin};
 
 /// Everything that was found in a project.
 #[derive(Debug, Default)]
@@ -29,6 +29,8 @@ pub struct Tool {
     pub description: Field<Text>,
     pub input_schema: Field<Json>,
     pub hints: Hints,
+    /// Nothing when a hint written in its definition would go to other tools too.
+    pub hint_site: Option<HintSite>,
     pub exposed_to: Field<Vec<Exposure>>,
     pub carrier: Carrier,
     /// Reasons for the browser to throw a `TypeError`.
@@ -40,6 +42,12 @@ pub struct Tool {
     pub clash: Option<Clash>,
     pub behaviour: Behaviour,
     pub form: Option<Form>,
+    /// Fields into which text flows that others control, each with its source.
+    pub tainted: Vec<(&'static str, Label)>,
+    /// The effect or mount hook that registers it and never removes it, with the call.
+    pub leak: Option<(Span, Span)>,
+    /// The registering call, if nothing awaits it or catches its failure.
+    pub unhandled_call: Option<Span>,
     /// A manifest entry with the name of a tool that a script defines.
     pub mirrors_script: bool,
 }
@@ -84,6 +92,8 @@ pub struct Exposure {
     pub origin: Text,
     /// Reached only in a branch that tests for a development build.
     pub development_only: bool,
+    /// Where it comes from, if others choose it and no allow-list checks it.
+    pub unchecked_source: Option<Label>,
 }
 
 /// What stands between the author's object and the browser.
@@ -123,6 +133,8 @@ pub struct ChangedValue {
 pub struct Stray {
     pub key: String,
     pub span: Span,
+    /// The key with its value.
+    pub property: Span,
     pub place: Place,
     /// The value as a boolean, when that is known.
     pub truthy: Option<bool>,
@@ -200,6 +212,7 @@ impl Tool {
             description: Field::Absent,
             input_schema: Field::Absent,
             hints: Hints::default(),
+            hint_site: None,
             exposed_to: Field::Absent,
             carrier: Carrier::default(),
             faults: Vec::new(),
@@ -208,6 +221,9 @@ impl Tool {
             clash: None,
             behaviour: Behaviour::default(),
             form: None,
+            tainted: Vec::new(),
+            leak: None,
+            unhandled_call: None,
             mirrors_script: false,
         }
     }

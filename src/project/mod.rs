@@ -9,7 +9,7 @@ mod walk;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, RwLock};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::config::{Config, Configs, Globs};
 use crate::error::Error;
@@ -22,17 +22,23 @@ pub use scan::Mentions;
 pub use source::{Position, Source, read_text};
 
 /// What the user asked to have checked.
+#[derive(Clone, Copy)]
 pub struct Request<'r> {
     pub cwd: &'r Path,
     pub paths: &'r [PathBuf],
     pub configs: &'r Configs,
     pub exclude: &'r Globs,
     pub force_exclude: bool,
+    pub overlays: &'r Overlays,
 }
+
+/// Text that stands in for a file's: standard input, an editor's buffer, or a fix that is not saved yet.
+pub type Overlays = FxHashMap<PathBuf, String>;
 
 pub struct Project {
     cwd: PathBuf,
-    targets: Vec<PathBuf>,
+    targets: FxHashSet<PathBuf>,
+    overlays: Overlays,
     /// Every file that the walk found, sorted by path.
     pub listed: Vec<Listed>,
     /// Every configuration that the walk met.
@@ -88,7 +94,8 @@ impl Project {
         let listing = walk::list(request)?;
         Ok(Self {
             cwd: request.cwd.to_owned(),
-            targets: listing.targets,
+            targets: listing.targets.into_iter().collect(),
+            overlays: request.overlays.clone(),
             listed: listing.files,
             configs: listing.configs,
             left_out: listing.left_out,
@@ -102,7 +109,14 @@ impl Project {
     /// Whether findings in this path are reported.
     pub fn is_target(&self, path: &Path) -> bool {
         let bytes = path.as_os_str().as_encoded_bytes();
-        self.targets.iter().any(|it| bytes.starts_with(it.as_os_str().as_encoded_bytes()) && path.starts_with(it))
+        match self.targets.len() {
+            // Comparing bytes first is far quicker than hashing each folder above every file.
+            0..=4 => self
+                .targets
+                .iter()
+                .any(|it| bytes.starts_with(it.as_os_str().as_encoded_bytes()) && path.starts_with(it)),
+            _ => path.ancestors().any(|it| self.targets.contains(it)),
+        }
     }
 
     /// Reads a file, unless it has been read. A file that cannot be read is noted, and is empty.
@@ -111,10 +125,11 @@ impl Project {
         if let Some(file) = find(&self.opened.read().expect("no thread panics while it holds the lock")) {
             return file;
         }
-        let source = Source::new(read_text(path).unwrap_or_else(|cause| {
-            self.fail(path, Error::unreadable(Path::new(&self.display(path)), cause));
-            String::new()
-        }));
+        let source =
+            Source::new(self.overlays.get(path).cloned().map_or_else(|| read_text(path), Ok).unwrap_or_else(|cause| {
+                self.fail(path, Error::unreadable(Path::new(&self.display(path)), cause));
+                String::new()
+            }));
         let listed = self.listed.binary_search_by(|it| it.path.as_os_str().cmp(path.as_os_str())).ok();
         let language =
             listed.map(|index| self.listed[index].language).or_else(|| language_of(path)).unwrap_or(Language::Json);

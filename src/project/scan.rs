@@ -102,6 +102,9 @@ impl Project {
         if file.language == Language::Json {
             return None;
         }
+        if let Some(text) = self.overlays.get(&file.path) {
+            return Some(inspect(text));
+        }
         match read_into(&file.path, buffer) {
             Ok(()) => Some(inspect(&encoding_rs::UTF_8.decode(buffer).0)),
             Err(cause) => {

@@ -34,8 +34,10 @@ pub fn list(request: &Request) -> Result<Listing, Error> {
     let mut roots: Vec<(PathBuf, Filter)> = Vec::new();
     let mut extra = Vec::new();
     for named in request.paths {
-        let path = request.cwd.join(named).canonicalize().map_err(|cause| Error::unreadable(named, cause))?;
-        if !path.is_dir() && !path.is_file() {
+        let is_overlaid = request.overlays.contains_key(named);
+        let path = if is_overlaid { Ok(named.clone()) } else { request.cwd.join(named).canonicalize() };
+        let path = path.map_err(|cause| Error::unreadable(named, cause))?;
+        if !is_overlaid && !path.is_dir() && !path.is_file() {
             return Err(Error::unreadable(named, "it is neither a file nor a folder"));
         }
         let root = project_root(&path);
@@ -47,16 +49,16 @@ pub fn list(request: &Request) -> Result<Listing, Error> {
         match exclusion {
             Some(exclusion) if request.force_exclude => walker.update(|it| it.left_out.push((path, exclusion))),
             _ => {
-                if path.is_file() || exclusion.is_some() || is_too_wide(&root) {
+                if !path.is_dir() || exclusion.is_some() || is_too_wide(&root) {
                     extra.push((path.clone(), filter));
                 }
                 walker.update(|listing| listing.targets.push(path));
             }
         }
     }
-    roots.retain(|(root, _)| !is_too_wide(root));
+    roots.retain(|(root, _)| !is_too_wide(root) && root.is_dir());
     for (path, filter) in extra.into_iter().chain(roots) {
-        match path.is_file() {
+        match !path.is_dir() {
             true => {
                 walker.update(|listing| listing.files.extend(Listed::new(path, &filter.config, !request.force_exclude)))
             }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::Report;
+use super::{Region, Report};
 use crate::model::{Field, Hint, Source, Span, Text, Tool};
 use crate::project::Project;
 
@@ -99,9 +99,9 @@ pub fn write_findings(out: &mut dyn Write, Report { project, findings, summary }
             .map(|it| Related { message: &it.message, location: location(project, it.span) })
             .collect(),
     });
-    let &&crate::lint::Summary { files, tools, unresolved, errors, warnings } = summary;
+    let &&crate::lint::Summary { files, tools, unresolved, errors, warnings, .. } = summary;
     let summary = Summary { files, tools, unresolved, errors, warnings };
-    write(out, &Findings { version: VERSION, findings: findings.collect(), summary })
+    write_document(out, &Findings { version: VERSION, findings: findings.collect(), summary })
 }
 
 pub fn write_tools<'t>(
@@ -129,22 +129,15 @@ pub fn write_tools<'t>(
         unknown: tool.gaps().into_iter().map(|(field, _)| field).collect(),
         location: location(project, tool.anchor),
     });
-    write(out, &Tools { version: VERSION, tools: tools.collect() })
+    write_document(out, &Tools { version: VERSION, tools: tools.collect() })
 }
 
 fn location(project: &Project, span: Span) -> Location {
-    let file = project.file(span.file);
-    let (start, end) = (file.source.position(span.start as usize), file.source.position(span.end as usize));
-    Location {
-        path: project.display(&file.path),
-        line: start.line,
-        column: start.column,
-        end_line: end.line,
-        end_column: end.column,
-    }
+    let Region { path, start, end } = Region::of(project, span);
+    Location { path, line: start.line, column: start.column, end_line: end.line, end_column: end.column }
 }
 
-fn write(out: &mut dyn Write, document: &impl Serialize) -> io::Result<()> {
+pub(super) fn write_document(out: &mut dyn Write, document: &impl Serialize) -> io::Result<()> {
     serde_json::to_writer_pretty(&mut *out, document)?;
     writeln!(out)
 }

@@ -1,17 +1,22 @@
 //! Output, one module for each format.
 
 pub mod concise;
+pub mod diff;
 mod excerpt;
+pub mod github;
+pub mod gitlab;
 pub mod json;
 pub mod manual;
+pub mod markdown;
 pub mod pretty;
+pub mod sarif;
 pub mod table;
 
 use anstyle::{AnsiColor, Style};
 
 use crate::lint::Summary;
 use crate::model::{Finding, Severity, Span, escape_controls, grouped};
-use crate::project::Project;
+use crate::project::{Position, Project};
 
 pub struct Report<'r> {
     pub project: &'r Project,
@@ -47,27 +52,58 @@ fn style_of(severity: Severity) -> Style {
     if severity == Severity::Error { RED } else { YELLOW }
 }
 
-/// `path:line:column`, safe to print.
-fn place(project: &Project, span: Span) -> String {
-    let file = project.file(span.file);
-    let position = file.source.position(span.start as usize);
-    format!("{}:{}:{}", escape_controls(&project.display(&file.path)), position.line, position.column)
+/// A span as the user's tools address it.
+struct Region {
+    path: String,
+    start: Position,
+    end: Position,
 }
 
-fn counted(count: usize, noun: &str) -> String {
+impl Region {
+    fn of(project: &Project, span: Span) -> Self {
+        let file = project.file(span.file);
+        let [start, end] = [span.start, span.end].map(|offset| file.source.position(offset as usize));
+        Self { path: project.display(&file.path), start, end }
+    }
+}
+
+/// `path:line:column`, safe to print.
+fn place(project: &Project, span: Span) -> String {
+    let Region { path, start, .. } = Region::of(project, span);
+    format!("{}:{}:{}", escape_controls(&path), start.line, start.column)
+}
+
+/// For each finding, an identity that stays the same when lines move, on every machine and in every release.
+fn fingerprints(report: &Report) -> impl Iterator<Item = String> {
+    let mut seen = rustc_hash::FxHashMap::default();
+    report.findings.iter().map(move |finding| {
+        let path = report.project.display(&report.project.file(finding.span.file).path);
+        let key = format!("{}\0{path}\0{}", finding.rule, finding.tools.first().map_or("", String::as_str));
+        let fnv = key
+            .bytes()
+            .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+        format!("{fnv:016x}-{}", seen.entry(fnv).and_modify(|count| *count += 1).or_insert(1))
+    })
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }
 
 /// The last line of a readable report.
 fn summary_line(summary: &Summary, palette: Palette) -> String {
-    let (files, tools) = (counted(summary.files, "file"), counted(summary.tools, "tool"));
-    let unresolved = counted(summary.unresolved, "unresolved registration");
+    let counts = table::count_line(summary);
     let findings = [(summary.errors, "error", RED), (summary.warnings, "warning", YELLOW)];
     let [errors, warnings] = findings
         .map(|(count, noun, style)| palette.paint(if count > 0 { style } else { Style::new() }, &counted(count, noun)));
+    let hidden = if summary.hidden > 0 {
+        format!(" ({} suppressed or in the baseline)", grouped(summary.hidden))
+    } else {
+        String::new()
+    };
     match (summary.tools + summary.unresolved, summary.errors + summary.warnings) {
-        (0, 0) => format!("No WebMCP tools found in {files}."),
-        (_, 0) => format!("{files}, {tools}, {unresolved}: {}", palette.paint(GREEN, "no findings")),
-        _ => format!("{files}, {tools}, {unresolved}: {errors}, {warnings}"),
+        (0, 0) => format!("{counts}{hidden}"),
+        (_, 0) => format!("{counts}: {}{hidden}", palette.paint(GREEN, "no findings")),
+        _ => format!("{counts}: {errors}, {warnings}{hidden}"),
     }
 }

@@ -40,7 +40,17 @@ fn render(project: &Project, finding: &Finding, palette: Palette) -> String {
         let said = note.message.strip_suffix("here").unwrap_or(&note.message);
         text += &format!("  {} {said}at {}\n", palette.paint(CYAN, "note:"), place(project, note.span));
     }
-    text + &help_line(&finding.help, palette)
+    text += &help_line(&finding.help, palette);
+    match finding.remedy.as_ref().and_then(|remedy| crate::fix::spell(project, remedy)) {
+        Some(fix) => {
+            text + &format!(
+                "  {} `--fix{}` does this\n",
+                palette.paint(CYAN, "fix:"),
+                if fix.is_safe { "" } else { " --unsafe-fixes" }
+            )
+        }
+        None => text,
+    }
 }
 
 fn help_line(help: &str, palette: Palette) -> String {

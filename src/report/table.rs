@@ -6,11 +6,11 @@ use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
 use super::{BOLD, DIM, GREEN, Palette, RED, YELLOW, counted};
-use crate::lint::Analysis;
+use crate::lint::{Analysis, Outcome, Summary};
 use crate::model::{Field, Hint, Tool, escape_controls, grouped};
 use crate::rules::{Measure, Policy, Usage};
 
-const HEADINGS: [&str; 9] =
+pub(super) const HEADINGS: [&str; 9] =
     ["LINE", "TOOL", "NAME", "DESCRIPTION", "PARAM NAME", "PARAM TEXT", "OUTPUT", "HINTS", "EXPOSED TO"];
 const BAR_CELLS: usize = 4;
 
@@ -35,18 +35,23 @@ pub fn write(out: &mut dyn Write, analysis: &Analysis, palette: Palette) -> io::
         in_file.iter().try_for_each(|(_, row)| writeln!(out, "{}", line(row)))?;
         writeln!(out)?;
     }
-    let summary = analysis.summary(&[]);
-    if summary.tools + summary.unresolved == 0 {
-        return writeln!(out, "{}", super::summary_line(&summary, palette));
-    }
     let legend = "A bar is the share of the budget that is used: ! is over it, ≥ is at least, ? is not known.";
-    writeln!(out, "{}", palette.paint(DIM, legend))?;
-    let unresolved = counted(summary.unresolved, "unresolved registration");
-    writeln!(out, "{}, {}, {unresolved}", counted(summary.files, "file"), counted(summary.tools, "tool"))
+    if !rows.is_empty() {
+        writeln!(out, "{}", palette.paint(DIM, legend))?;
+    }
+    writeln!(out, "{}", count_line(&analysis.summary(&Outcome::default())))
 }
 
-fn row(analysis: &Analysis, tool: &Tool) -> [Cell; 9] {
-    let budgets = analysis.config(tool.anchor).budgets;
+pub(super) fn count_line(summary: &Summary) -> String {
+    let (files, unresolved) = (counted(summary.files, "file"), counted(summary.unresolved, "unresolved registration"));
+    match summary.tools + summary.unresolved + summary.errors + summary.warnings {
+        0 => format!("No WebMCP tools found in {files}."),
+        _ => format!("{files}, {}, {unresolved}", counted(summary.tools, "tool")),
+    }
+}
+
+pub(super) fn row(analysis: &Analysis, tool: &Tool) -> [Cell; 9] {
+    let budgets = analysis.settings(tool.anchor, tool.exact_name()).budgets;
     let usage = Usage::of(tool, budgets.count);
     let name: String = escape_controls(tool.exact_name().unwrap_or("(no name)")).chars().take(48).collect();
     let is_schema_unknown = tool.gaps().iter().any(|(field, _)| *field == "inputSchema");

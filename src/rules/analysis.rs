@@ -1,6 +1,6 @@
 //! What could not be checked, so that it never looks clean.
 
-use super::{Draft, Rule, Subject, TOOL, draft};
+use super::{Draft, Policy, Rule, Subject, TOOL, draft};
 use crate::model::{Gap, Inventory, Json, Label, Obstacle, escape_controls, subschemas};
 
 const HELP: &str =
@@ -16,7 +16,10 @@ pub(super) fn check(Subject { tool, .. }: &Subject, drafts: &mut Vec<Draft>) {
     }
     let mut causes: Vec<(&Gap, Vec<String>)> = Vec::new();
     let checked = tool.gaps().into_iter().filter_map(|(field, gap)| match (field, tool.input_schema.known()) {
-        ("title", _) => None,
+        _ if field == "title" || gap.is_minor && tool.input_schema.known().is_none() => None,
+        // These have findings of their own.
+        ("exposedTo", _) if tool.exposures().iter().any(|entry| entry.unchecked_source.is_some()) => None,
+        _ if tool.tainted.iter().any(|(tainted, _)| *tainted == field) => None,
         ("inputSchema", Some(schema)) => Some((field, gap_in_checked_part(schema)?)),
         _ => Some((field, gap)),
     });
@@ -59,5 +62,13 @@ pub(super) fn check_project(inventory: &Inventory) -> impl Iterator<Item = Draft
             ),
         };
         Draft::new(rule, unreadable.span, format!("{problem}: {cause}")).help(help)
+    })
+}
+
+pub(super) fn check_suppressions(policy: &dyn Policy) -> impl Iterator<Item = Draft> {
+    policy.unused_suppressions().into_iter().map(|(span, selector)| {
+        let fault = selector.err().unwrap_or_else(|| "nothing here needs this suppression; remove it".to_owned());
+        let (message, help) = fault.split_once("; ").unwrap_or((&fault, ""));
+        Draft::new(Rule::UnusedIgnore, span, message).help(help)
     })
 }

@@ -50,8 +50,7 @@ impl Usage {
     }
 }
 
-pub(super) fn check(Subject { tool, config, .. }: &Subject, drafts: &mut Vec<Draft>) {
-    let budgets = &config.budgets;
+pub(super) fn check(Subject { tool, budgets, .. }: &Subject, drafts: &mut Vec<Draft>) {
     if let Some(name) = tool.name.known().filter(|name| name.value.len() <= Tool::LONGEST_NAME) {
         let draft = long_text(Rule::LongName, &format!("the name {TOOL}"), name, budgets.name, budgets.count);
         drafts.extend(draft.map(|it| it.help("use a short verb and noun, and leave the detail to the description")));
@@ -76,6 +75,7 @@ pub(super) fn check(Subject { tool, config, .. }: &Subject, drafts: &mut Vec<Dra
         drafts.extend(measure.breach(budgets.output).map(|breach| {
             Draft::new(Rule::LongOutput, output.span, format!("a result of {TOOL} {breach}"))
                 .label("returned here")
+                .length(measure.length)
                 .help("return only the fields that the agent needs, or one page of a long list at a time")
         }));
     }
@@ -92,6 +92,7 @@ fn check_parameters(root: &Json, budgets: &Budgets, drafts: &mut Vec<Draft>) {
                     format!("the parameter name {} of {TOOL} {breach}", quote(&entry.key)),
                 )
                 .label(format!("{} over", measure.length - budgets.param_name))
+                .length(measure.length)
                 .help("use a shorter name, and leave the detail to the parameter's description")
             }));
         }
@@ -108,7 +109,7 @@ fn check_parameters(root: &Json, budgets: &Budgets, drafts: &mut Vec<Draft>) {
 /// Marks the part of the text that does not fit, in each place that holds some of it.
 fn long_text(rule: Rule, what: &str, text: &Text, budget: usize, unit: Unit) -> Option<Draft> {
     let measure = Measure::of(text, unit);
-    let mut draft = Draft::new(rule, text.span, format!("{what} {}", measure.breach(budget)?));
+    let mut draft = Draft::new(rule, text.span, format!("{what} {}", measure.breach(budget)?)).length(measure.length);
     let mut over = text.spans_of(unit.overflow(&text.value, budget)?..text.value.len());
     let first = over.next()?;
     let is_next = |run: Span, next: Span| run.file == next.file && (run.start..run.end + 80).contains(&next.start);

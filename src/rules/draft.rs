@@ -1,7 +1,7 @@
 //! A finding before it has a level, and before it is merged with the same finding on other tools.
 
 use super::Rule;
-use crate::model::{Label, Span};
+use crate::model::{Label, Remedy, Span};
 
 /// Stands in a message for the tools that have the fault. It cannot come from the user, whose text is escaped.
 pub const TOOL: char = '\0';
@@ -14,12 +14,24 @@ pub struct Draft {
     pub mark: Label,
     pub related: Vec<Label>,
     pub notes: Vec<Label>,
+    pub length: Option<usize>,
+    pub remedy: Option<Remedy>,
 }
 
 impl Draft {
     pub fn new(rule: Rule, span: Span, message: impl Into<String>) -> Self {
         let (related, notes) = Default::default();
-        Self { rule, span, message: message.into(), help: String::new(), mark: Label::new(span, ""), related, notes }
+        Self {
+            rule,
+            span,
+            message: message.into(),
+            help: String::new(),
+            mark: Label::new(span, ""),
+            related,
+            notes,
+            length: None,
+            remedy: None,
+        }
     }
 
     pub fn label(self, message: impl Into<String>) -> Self {
@@ -29,6 +41,14 @@ impl Draft {
     pub fn related(mut self, labels: impl IntoIterator<Item = Label>) -> Self {
         self.related.extend(labels);
         self
+    }
+
+    pub fn length(self, length: usize) -> Self {
+        Self { length: Some(length), ..self }
+    }
+
+    pub fn remedy(self, remedy: impl Into<Option<Remedy>>) -> Self {
+        Self { remedy: remedy.into(), ..self }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {

@@ -40,7 +40,7 @@ fn risky_autosubmit(Subject { intent, .. }: &Subject, form: &Form) -> Option<Dra
             draft(format!("`toolautosubmit=\"false\"` makes {TOOL} submit by itself")).label("any value turns it on"),
         );
     }
-    let evidence = if form.secrets.is_empty() { &intent.consequential } else { &form.secrets };
+    let evidence = if form.secrets.is_empty() { &intent.consequential.evidence } else { &form.secrets };
     let risk = if form.secrets.is_empty() { "does something that is hard to undo" } else { "takes a secret" };
     (!evidence.is_empty()).then(|| {
         draft(format!("{TOOL} {risk}, and is submitted without the user")).related(evidence.iter().take(2).cloned())

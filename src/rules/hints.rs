@@ -1,7 +1,7 @@
 //! Annotation hints.
 
 use super::{Draft, Rule, Subject, TOOL, draft};
-use crate::model::{Hint, Label, Place, Stray, Tool, quote};
+use crate::model::{Hint, Label, Place, Remedy, Stray, Tool, quote};
 
 /// MCP's hints, each with the WebMCP hint that says much the same.
 const MCP_HINTS: [(&str, Hint); 3] =
@@ -17,6 +17,7 @@ pub(super) fn check(subject: &Subject, drafts: &mut Vec<Draft>) {
     if tool.mirrors_script || tool.form.is_some() {
         return;
     }
+    drafts.extend(contradicted(subject));
     // One mistake gives one finding: a hint that was written and lost is not also missing.
     let is_attempted = |hint: Hint| {
         attempts.iter().any(|(attempted, _)| *attempted == hint)
@@ -48,13 +49,13 @@ fn missing(Subject { tool, intent, .. }: &Subject, hint: Hint) -> Option<Draft> 
         }
         Hint::Consequential if tool.hints.value(Hint::ReadOnly) != Some(true) => (
             Rule::MissingConsequentialHint,
-            &intent.consequential,
+            &intent.consequential.evidence,
             "does something that is hard to undo",
             "the user is asked first",
         ),
         Hint::Untrusted => (
             Rule::MissingUntrustedHint,
-            &intent.untrusted,
+            &intent.untrusted.evidence,
             "returns text that others wrote",
             "the agent does not take orders from that text",
         ),
@@ -70,6 +71,7 @@ fn missing(Subject { tool, intent, .. }: &Subject, hint: Hint) -> Option<Draft> 
         Draft::new(rule, tool.anchor, format!("{TOOL} {claim}, but has no `{key}`"))
             .label(own.first().map_or("", |label| &label.message))
             .related(others.into_iter().cloned().chain(wrapper))
+            .remedy(tool.hint_site.map(|site| Remedy::AddHint { site, key, value: true, misplaced: None }))
             .help(format!("add `{key}: true` to `annotations`, so that {gain}; write `false` if this is not so"))
     })
 }
@@ -107,15 +109,45 @@ fn ignored(tool: &Tool, hint: Hint, stray: &Stray) -> Option<Draft> {
             draft(format!("the `annotations` of {TOOL} is a list, not an object"))
                 .help(format!("write `annotations: {{ {key}: true }}`"))
         }
-        Place::Annotations => {
-            draft(format!("{written} on {TOOL} is not a WebMCP hint")).help(format!("spell it `{key}`"))
-        }
+        Place::Annotations => draft(format!("{written} on {TOOL} is not a WebMCP hint"))
+            .help(format!("spell it `{key}`"))
+            .remedy(Remedy::RenameKey { span: stray.span, name: key }),
         Place::Tool | Place::Options => draft(format!("{written} is not read where {TOOL} has it"))
-            .help(format!("put the hint in the tool itself, as `annotations: {{ {key}: … }}`")),
+            .help(format!("put the hint in the tool itself, as `annotations: {{ {key}: … }}`"))
+            .remedy({
+                let is_movable = stray.place == Place::Tool && tool.definition.contains(stray.property);
+                let move_to = |(site, value)| Remedy::AddHint { site, key, value, misplaced: Some(stray.property) };
+                tool.hint_site.zip(stray.truthy).filter(|_| is_movable).map(move_to)
+            }),
         Place::DroppedBy(wrapper) => draft(format!("the `{key}` of {TOOL} is dropped before it is registered"))
             .related([Label::new(wrapper.opening(), "the tool is rebuilt here without it")])
             .help("pass `annotations` on in the wrapper"),
     })
+}
+
+/// Hints that the author stated and that the evidence is against.
+fn contradicted(Subject { tool, intent, .. }: &Subject) -> Vec<Draft> {
+    let stated = |hint, value| tool.hints.get(hint).known().filter(|it| it.value == value && it.written_as.is_none());
+    let read_only = stated(Hint::ReadOnly, true)
+        .filter(|_| !intent.writes.is_empty() && stated(Hint::Consequential, true).is_none());
+    let false_read_only = read_only.map(|hint| {
+        Draft::new(Rule::FalseReadOnlyHint, hint.span, format!("{TOOL} is marked read-only, but changes data"))
+            .label("the agent may call it without asking")
+            .related(intent.writes.iter().cloned())
+            .help("set `readOnlyHint` to `false`")
+    });
+    let verdicts = [
+        (Hint::Consequential, &intent.consequential, "is hard to undo"),
+        (Hint::Untrusted, &intent.untrusted, "returns text that others wrote"),
+    ];
+    let doubtful =
+        verdicts.into_iter().filter(|(_, verdict, _)| verdict.is_strong).filter_map(|(hint, verdict, claim)| {
+            let message = format!("the `{}` of {TOOL} is false, but it looks as if the tool {claim}", hint.key());
+            let draft = Draft::new(Rule::DoubtfulHint, stated(hint, false)?.span, message)
+                .related(verdict.evidence.iter().cloned());
+            Some(draft.help(format!("set `{}` to `true` if that is so", hint.key())))
+        });
+    false_read_only.into_iter().chain(doubtful).collect()
 }
 
 fn non_boolean(tool: &Tool, hint: Hint) -> Option<Draft> {
@@ -123,7 +155,11 @@ fn non_boolean(tool: &Tool, hint: Hint) -> Option<Draft> {
     let message = format!("the `{}` of {TOOL} is {}, not a boolean", hint.key(), stated.written_as.as_ref()?);
     let draft = Draft::new(Rule::NonBooleanHint, stated.span, message)
         .label(format!("the browser reads this as {}", stated.value));
-    Some(draft.help("write `true` or `false`, without quotes"))
+    Some(
+        draft
+            .help("write `true` or `false`, without quotes")
+            .remedy(Remedy::Boolean { span: stated.span, value: stated.value }),
+    )
 }
 
 fn conflicting(tool: &Tool) -> Option<Draft> {
@@ -149,7 +185,7 @@ fn foreign(Subject { tool, intent, .. }: &Subject, stray: &Stray, open: &[Hint])
     let stands_in = match hint {
         Hint::Consequential => tool.hints.value(Hint::ReadOnly) != Some(true),
         Hint::ReadOnly => !intent.reads_only.is_empty(),
-        _ => tool.hints.value(Hint::Consequential) != Some(true) || !intent.untrusted.is_empty(),
+        _ => tool.hints.value(Hint::Consequential) != Some(true) || !intent.untrusted.evidence.is_empty(),
     };
     let draft = Draft::new(Rule::ForeignHint, stray.span, format!("{TOOL} has MCP's `{key}`, but no `{}`", hint.key()));
     let draft =

@@ -33,6 +33,19 @@ pub enum Class {
     Others,
     Own,
     Personal,
+    Stores,
+    Bookkeeping,
+    Screen,
+    Outcome,
+    Money,
+    Override,
+    Instructions,
+    Conceal,
+    Leak,
+    Private,
+    Away,
+    Secret,
+    Placeholder,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, Hash)]
@@ -114,7 +127,7 @@ pub fn languages_of(prose: &str) -> Vec<Language> {
         let has_kana = prose.contains(|c| matches!(c, '\u{3040}'..='\u{30ff}'));
         return vec![Language::En, if has_kana { Language::Ja } else { Language::Zh }];
     }
-    let words = split(prose);
+    let words = split(opening(prose));
     let markers = |language: &Language| {
         let list = LISTS[&Class::Marker][language].split(", ");
         list.map(|marker| words.iter().filter(|word| word.text == marker).count()).sum::<usize>()
@@ -143,6 +156,15 @@ pub fn all_spaced_languages() -> &'static [Language] {
 
 /// The words of a name or of prose, with their classes in these languages.
 pub fn words(text: &str, languages: &[Language]) -> Vec<Word> {
+    all_words(opening(text), languages)
+}
+
+fn opening(text: &str) -> &str {
+    &text[..text.floor_char_boundary(LONGEST_TEXT)]
+}
+
+/// Like [`words`], however long the text is.
+pub fn all_words(text: &str, languages: &[Language]) -> Vec<Word> {
     let mut words = split(text);
     for at in 0..words.len() {
         let entries = languages.iter().filter_map(|language| language.index().get(key(&words[at].text))).flatten();
@@ -179,7 +201,7 @@ fn matches(entry: &str, word: &str) -> bool {
 fn split(text: &str) -> Vec<Word> {
     let mut words: Vec<Word> = Vec::new();
     let (mut sentence, mut clause, mut previous) = (0, 0, ' ');
-    let mut characters = text[..text.floor_char_boundary(LONGEST_TEXT)].char_indices().peekable();
+    let mut characters = text.char_indices().peekable();
     while let Some((at, c)) = characters.next() {
         let next = characters.peek().map_or(' ', |(_, next)| *next);
         if c.is_alphanumeric() || is_combining_mark(c) {

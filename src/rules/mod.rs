@@ -2,6 +2,7 @@
 
 mod analysis;
 mod budgets;
+mod deeds;
 mod draft;
 mod forms;
 mod hints;
@@ -10,40 +11,53 @@ mod lexicon;
 mod origins;
 mod registration;
 mod registry;
+mod safety;
 mod schema;
 mod wording;
 
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use crate::config::Config;
+use crate::config::{Budgets, Origins, Settings};
 use crate::model::{Finding, Inventory, Label, Severity, Span, Tool, quote};
 pub use budgets::{Measure, Usage};
 use draft::{Draft, TOOL};
 use intent::Intent;
 pub use registry::{GROUPS, Level, Rule, Selector};
 
-/// The settings that hold at each place.
+/// What the user has asked for at each place.
 pub trait Policy: Sync {
-    fn config(&self, span: Span) -> &Config;
-    /// Levels from the command line, which win over any configuration.
-    fn flags(&self) -> &[(Selector, Level)];
+    /// For a tool, `span` is where it is named.
+    fn settings(&self, span: Span, tool: Option<&str>) -> Settings<'_>;
+    fn suppresses(&self, rule: Rule, spans: &[Span], tool: Option<&Tool>) -> bool;
+    /// The suppressions that have not been used, each with its rule or with what is wrong with it.
+    fn unused_suppressions(&self) -> Vec<(Span, Result<Selector, String>)>;
 }
 
 /// One tool, as a check sees it.
 struct Subject<'s> {
     tool: &'s Tool,
-    config: &'s Config,
+    budgets: Budgets,
+    origins: Option<&'s Origins>,
     intent: Intent,
 }
 
-const TOOL_CHECKS: &[fn(&Subject, &mut Vec<Draft>)] =
-    &[budgets::check, hints::check, origins::check, registration::check, schema::check, forms::check, analysis::check];
+const TOOL_CHECKS: &[fn(&Subject, &mut Vec<Draft>)] = &[
+    budgets::check,
+    hints::check,
+    origins::check,
+    registration::check,
+    schema::check,
+    safety::check,
+    forms::check,
+    analysis::check,
+];
 
-/// The findings on each tool and on the project as a whole, in no particular order.
-pub fn check(inventory: &Inventory, policy: &dyn Policy) -> Vec<Finding> {
+/// The findings on each tool and on the project as a whole, in no particular order, and where others were suppressed.
+pub fn check(inventory: &Inventory, policy: &dyn Policy) -> (Vec<Finding>, Vec<Span>) {
     let on_tool = |tool: &'_ Tool| {
-        let subject = Subject { tool, config: policy.config(tool.anchor), intent: Intent::of(tool) };
+        let Settings { budgets, origins, .. } = policy.settings(tool.anchor, tool.exact_name());
+        let subject = Subject { tool, budgets, origins, intent: Intent::of(tool) };
         let mut drafts = Vec::new();
         TOOL_CHECKS.iter().for_each(|check| check(&subject, &mut drafts));
         drafts
@@ -53,27 +67,34 @@ pub fn check(inventory: &Inventory, policy: &dyn Policy) -> Vec<Finding> {
         .par_iter()
         .flat_map_iter(|tool| on_tool(tool).into_iter().map(move |draft| (draft, Some(tool))))
         .collect();
+    let on_pages = safety::check_pages(inventory).map(|(draft, tool)| (draft, Some(tool)));
     let on_project = registration::check_project(inventory)
         .chain(origins::check_project(inventory))
         .chain(analysis::check_project(inventory));
+    // Lazy, so that it runs after every other finding has had its chance to use a suppression.
+    let on_comments = std::iter::once(()).flat_map(|()| analysis::check_suppressions(policy));
 
     let mut shared: IndexMap<(Rule, Span, String, Severity), (Draft, Vec<&Tool>)> = IndexMap::new();
-    for (draft, tool) in on_tools.into_iter().chain(on_project.map(|draft| (draft, None))) {
-        if let Some(severity) = level(draft.rule, policy, tool.map_or(draft.span, |tool| tool.anchor)).severity() {
-            let key = (draft.rule, draft.span, draft.message.clone(), severity);
-            shared.entry(key).or_insert((draft, Vec::new())).1.extend(tool);
+    let mut suppressed = Vec::new();
+    for (draft, tool) in
+        on_tools.into_iter().chain(on_pages).chain(on_project.chain(on_comments).map(|draft| (draft, None)))
+    {
+        let settings = policy.settings(tool.map_or(draft.span, |tool| tool.anchor), tool.and_then(Tool::exact_name));
+        let is_suppressed = policy.suppresses(draft.rule, &[draft.span, draft.mark.span], tool);
+        match settings.level(draft.rule).severity() {
+            Some(_) if is_suppressed => suppressed.push(draft.span),
+            Some(severity) => {
+                let key = (draft.rule, draft.span, draft.message.clone(), severity);
+                shared.entry(key).or_insert((draft, Vec::new())).1.extend(tool);
+            }
+            None => {}
         }
     }
-    shared.into_iter().map(|((.., severity), (draft, tools))| finish(draft, severity, &tools)).collect()
-}
-
-fn level(rule: Rule, policy: &dyn Policy, span: Span) -> Level {
-    let mut settings = policy.config(span).levels.iter().chain(policy.flags());
-    settings.rfind(|(selector, _)| selector.includes(rule)).map_or(rule.default_level(), |(_, level)| *level)
+    (shared.into_iter().map(|((.., severity), (draft, tools))| finish(draft, severity, &tools)).collect(), suppressed)
 }
 
 fn finish(draft: Draft, severity: Severity, tools: &[&Tool]) -> Finding {
-    let Draft { rule, span, message, help, mark, related, mut notes } = draft;
+    let Draft { rule, span, message, help, mark, related, mut notes, length, remedy } = draft;
     let names: indexmap::IndexSet<String> =
         tools.iter().filter_map(|tool| tool.exact_name().map(str::to_owned)).collect();
     let subject = match names.iter().map(|name| quote(name)).collect::<Vec<_>>().as_slice() {
@@ -92,5 +113,5 @@ fn finish(draft: Draft, severity: Severity, tools: &[&Tool]) -> Finding {
         notes.extend(new.map(|(place, verb)| Label::new(place, format!("{name} is {verb} here"))));
     }
     let (message, tools) = (message.replace(TOOL, &subject), names.into_iter().collect());
-    Finding { rule: rule.name(), severity, tools, message, help, span, mark, related, notes }
+    Finding { rule: rule.name(), severity, tools, message, help, span, mark, related, notes, length, remedy }
 }

@@ -5,7 +5,7 @@ use url::Url;
 
 use super::{Draft, Rule, Subject, TOOL};
 use crate::model::{
-    Exposure, Hint, Inventory, Label, Place, Refusal, Stray, Tool, is_loopback, origin_of, parse_origin, quote,
+    Exposure, Hint, Inventory, Label, Place, Refusal, Remedy, Stray, Tool, is_loopback, origin_of, parse_origin, quote,
 };
 
 const TUNNELS: &[&str] = &[
@@ -44,10 +44,18 @@ pub(super) fn check(subject: &Subject, drafts: &mut Vec<Draft>) {
             None if entry.origin.value.contains('*') => {
                 drafts.push(wildcard(finding(Rule::WildcardOrigin, "has a wildcard")))
             }
-            None => {}
+            None => drafts.extend(entry.unchecked_source.as_ref().map(|source| {
+                Draft::new(
+                    Rule::DynamicOrigin,
+                    source.span,
+                    format!("whoever links to or frames the page can have {TOOL} exposed to them"),
+                )
+                .label(&source.message)
+                .help("check the origin against a fixed list before you pass it in `exposedTo`")
+            })),
         }
     }
-    match &subject.config.origins {
+    match subject.origins {
         Some(allowed) => {
             let is_read_only = subject.tool.hints.value(Hint::ReadOnly) == Some(true);
             drafts.extend(trusted.iter().filter_map(|(entry, url)| unlisted(entry, url, allowed, is_read_only)));
@@ -95,7 +103,16 @@ fn parse(text: &str, finding: impl Fn(Rule, &str) -> Draft) -> Result<Url, Box<D
                     ("has a scheme that the browser does not trust", "use an `https://` origin".to_owned())
                 }
             };
-            finding(Rule::InsecureOrigin, problem).label("the browser refuses the tool").help(help)
+            let draft = finding(Rule::InsecureOrigin, problem).label("the browser refuses the tool").help(help);
+            let secure = parse_origin(&format!("https://{host}"))
+                .ok()
+                .filter(|url| host.contains('.') && misleading_part(host, url).is_none());
+            let span = draft.span;
+            draft.remedy(
+                secure
+                    .filter(|_| *refusal != Refusal::Scheme)
+                    .map(|url| Remedy::ListedString { span, value: origin_of(&url) }),
+            )
         }
         Ok(url) => match misleading_part(text, url) {
             Some((problem, help)) => finding(Rule::MalformedOrigin, problem)
@@ -211,6 +228,12 @@ fn ignored(tool: &Tool, stray: &Stray) -> Option<Draft> {
             quote(library)
         )),
         _ if tool.source == crate::model::Source::Manifest => draft.help("write `exposedTo` as a key of the tool"),
-        _ => draft.help("pass them in the second argument: `registerTool(tool, { exposedTo: […] })`"),
+        _ => {
+            let is_movable =
+                stray.key == "exposedTo" && stray.place == Place::Tool && tool.definition.contains(stray.property);
+            let call = tool.registrations.first().filter(|_| is_movable);
+            let remedy = call.map(|&call| Remedy::MoveToOptions { span: stray.property, tool: tool.definition, call });
+            draft.help("pass them in the second argument: `registerTool(tool, { exposedTo: […] })`").remedy(remedy)
+        }
     })
 }

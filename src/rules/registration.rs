@@ -36,6 +36,7 @@ pub(super) fn check(Subject { tool, .. }: &Subject, drafts: &mut Vec<Draft>) {
         drafts.push(draft.label("the browser refuses the tool").help("say what the tool does and when to use it"));
     }
     drafts.extend(tool.clash.map(|clash| duplicate(tool, clash)));
+    drafts.extend(lifetime(tool));
     let lacks_hints = tool.hints.0.iter().all(Field::is_absent);
     for (key, is_absent) in [("inputSchema", tool.input_schema.is_absent()), ("annotations", lacks_hints)] {
         drafts.extend(stand_in(tool, key).filter(|_| is_absent && !tool.mirrors_script).map(|stray| {
@@ -46,6 +47,10 @@ pub(super) fn check(Subject { tool, .. }: &Subject, drafts: &mut Vec<Draft>) {
                 format!("{} is not a WebMCP key, so {TOOL} has no {lost}", quote(&stray.key)),
             )
             .label("the browser drops this")
+            .remedy(
+                (key == "annotations" || stray.inner_keys.iter().any(|it| it == "properties"))
+                    .then_some(Remedy::RenameKey { span: stray.span, name: key }),
+            )
             .help(if key == "inputSchema" {
                 "give a JSON Schema under `inputSchema`"
             } else {
@@ -53,6 +58,34 @@ pub(super) fn check(Subject { tool, .. }: &Subject, drafts: &mut Vec<Draft>) {
             })
         }));
     }
+}
+
+/// How the registration and each call end.
+fn lifetime(tool: &Tool) -> impl Iterator<Item = Draft> {
+    let leaked = tool.leak.map(|(hook, call)| {
+        Draft::new(Rule::LeakedRegistration, call, format!("{TOOL} stays registered after its component is gone"))
+            .label("no `signal`")
+            .related([Label::new(hook.opening(), "runs again on each mount, and then the browser refuses the name")])
+            .help("pass `{ signal }` from an `AbortController`, and abort it in the clean-up")
+    });
+    let unhandled = tool.unhandled_call.map(|call| {
+        Draft::new(Rule::UnhandledRegistration, call, format!("a failure to register {TOOL} would go unnoticed"))
+            .help("`await` it inside `try`; a bare `.catch` throws on builds where it returns nothing")
+    });
+    let request = tool
+        .behaviour
+        .effects
+        .iter()
+        .find(|effect| matches!(effect.kind, EffectKind::Request(_) | EffectKind::OpenRequest));
+    let ignored = request.filter(|_| !tool.behaviour.reads_signal && tool.carrier.library.is_none()).map(|request| {
+        Draft::new(
+            Rule::IgnoredSignal,
+            request.span,
+            format!("this request of {TOOL} goes on after the call is cancelled"),
+        )
+        .help("take `{ signal }` as the second argument of `execute`, and pass it to the request")
+    });
+    [leaked, unhandled, ignored].into_iter().flatten()
 }
 
 fn stand_in<'t>(tool: &'t Tool, key: &str) -> Option<&'t Stray> {
@@ -158,6 +191,7 @@ fn unsupported(used: &UnsupportedUse) -> Draft {
         }
     };
     Draft::new(Rule::UnsupportedApi, used.span, format!("Chrome does not have {api}"))
+        .remedy((used.api == RemovedApi::NavigatorContext).then_some(Remedy::UseDocument { span: used.span }))
         .label("`undefined` in Chrome")
         .help(help)
 }

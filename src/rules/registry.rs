@@ -36,10 +36,12 @@ rules! {
         MissingReadOnlyHint "missing-read-only-hint" Error
         MissingConsequentialHint "missing-consequential-hint" Error
         MissingUntrustedHint "missing-untrusted-hint" Error
+        FalseReadOnlyHint "false-read-only-hint" Error
         ConflictingHints "conflicting-hints" Error
         NonBooleanHint "non-boolean-hint" Error
         IgnoredHint "ignored-hint" Error
         ForeignHint "foreign-hint" Warning
+        DoubtfulHint "doubtful-hint" Warning
         UnstatedHint "unstated-hint" Off
     }
     "origins" {
@@ -51,6 +53,7 @@ rules! {
         ExposedWriteTool "exposed-write-tool" Warning
         ExposedUserData "exposed-user-data" Warning
         DevelopmentOrigin "development-origin" Warning
+        DynamicOrigin "dynamic-origin" Error
         OpenIframe "open-iframe" Warning
     }
     "registration" {
@@ -60,6 +63,9 @@ rules! {
         DuplicateName "duplicate-name" Error
         IgnoredKey "ignored-key" Error
         UnsupportedApi "unsupported-api" Error
+        LeakedRegistration "leaked-registration" Warning
+        UnhandledRegistration "unhandled-registration" Off
+        IgnoredSignal "ignored-signal" Off
         TooManyTools "too-many-tools" Warning
     }
     "schema" {
@@ -67,6 +73,15 @@ rules! {
         InvalidSchemaValue "invalid-schema-value" Warning
         UndescribedParam "undescribed-param" Warning
         UntypedParam "untyped-param" Warning
+        UndeclaredParam "undeclared-param" Warning
+    }
+    "safety" {
+        HiddenCharacters "hidden-characters" Error
+        InjectedInstruction "injected-instruction" Error
+        TaintedDescription "tainted-description" Warning
+        SensitiveParam "sensitive-param" Warning
+        CodeExecution "code-execution" Warning
+        WeakDescription "weak-description" Warning
     }
     "forms" {
         RiskyAutosubmit "risky-autosubmit" Error
@@ -77,6 +92,7 @@ rules! {
     "analysis" {
         UnresolvedTool "unresolved-tool" Warning
         SyntaxError "syntax-error" Error
+        UnusedIgnore "unused-ignore" Warning
     }
 }
 
@@ -89,6 +105,7 @@ struct Entry {
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
     Error,
@@ -175,6 +192,19 @@ impl Selector {
     /// Sorts `all` before groups, and groups before rules.
     pub fn specificity(self) -> impl Ord {
         self.0
+    }
+}
+
+#[cfg(test)]
+impl schemars::JsonSchema for Selector {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "RuleOrGroup".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        let names: Vec<&str> =
+            ["all"].into_iter().chain(GROUPS.iter().copied()).chain(Rule::all().map(Rule::name)).collect();
+        schemars::json_schema!({ "type": "string", "enum": names })
     }
 }
 

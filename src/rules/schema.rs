@@ -5,13 +5,14 @@ use jsonschema::error::ValidationErrorKind;
 use serde_json::Value;
 
 use super::{Draft, Rule, Subject, TOOL};
-use crate::model::{Json, JsonKind, Span, Subschema, is_valid_pattern, quote, subschemas};
+use crate::model::{Field, Json, JsonKind, Label, Span, Subschema, Tool, is_valid_pattern, quote, subschemas};
 
 /// Keywords of which one says what kind of value a parameter takes.
 const TYPE_KEYWORDS: &[&str] = &["type", "enum", "const", "$ref", "anyOf", "oneOf", "allOf", "properties", "items"];
 const COMPOSITIONS: &[&str] = &["$ref", "allOf", "anyOf", "oneOf", "patternProperties", "if"];
 
 pub(super) fn check(Subject { tool, .. }: &Subject, drafts: &mut Vec<Draft>) {
+    drafts.extend(undeclared(tool));
     let Some(root) = tool.input_schema.known() else { return };
     // The browser makes a form's schema, so only its descriptions are the author's to mend.
     if tool.form.is_some() {
@@ -44,6 +45,58 @@ pub(super) fn check(Subject { tool, .. }: &Subject, drafts: &mut Vec<Draft>) {
         drafts.extend(untyped(&schema));
         drafts.extend(undescribed(root, &schema).filter(|_| !tool.carrier.infers_schema));
     }
+}
+
+fn undeclared(tool: &Tool) -> Vec<Draft> {
+    let offered = match &tool.input_schema {
+        // A schema under another key has its own finding.
+        Field::Absent if tool.strays.iter().all(|stray| stray.inner_keys.is_empty()) && tool.faults.is_empty() => {
+            &[][..]
+        }
+        Field::Known(root)
+            if is_closed(root)
+                && bad_root(root).is_none()
+                && root.get("properties").is_none_or(|it| it.own_gap().is_none()) =>
+        {
+            root.get("properties").map_or(&[][..], Json::entries)
+        }
+        _ => return Vec::new(),
+    };
+    let is_offered = |read: &Label| offered.iter().any(|entry| entry.key == read.message);
+    // Shared code reads the keys of many tools, and `input.query ?? input.q` only tolerates another spelling.
+    let own: Vec<&Label> = tool
+        .behaviour
+        .input_reads
+        .iter()
+        .filter(|read| {
+            tool.definition.contains(read.span) || tool.behaviour.own_body.is_some_and(|body| body.contains(read.span))
+        })
+        .collect();
+    let is_alias = |read: &Label| {
+        own.iter().any(|other| {
+            is_offered(other) && read.span.start.checked_sub(other.span.end).is_some_and(|gap| (4..=5).contains(&gap))
+        })
+    };
+    let mut missing: Vec<&Label> = own.iter().copied().filter(|read| !is_offered(read) && !is_alias(read)).collect();
+    missing.sort_by_key(|read| (&read.message, read.span.start));
+    missing.dedup_by_key(|read| &read.message);
+    let draft = |read: &Label| {
+        let help = crate::error::suggestion(&read.message, offered.iter().map(|entry| entry.key.as_str()));
+        Draft::new(
+            Rule::UndeclaredParam,
+            read.span,
+            format!("{TOOL} reads the input {}, which its schema does not offer", quote(&read.message)),
+        )
+        .label("the agent will not send this")
+        .help(help.unwrap_or_else(|| "add it to `properties` in `inputSchema`".to_owned()))
+    };
+    missing.into_iter().map(draft).collect()
+}
+
+/// Whether `properties` lists every key that the object may have.
+fn is_closed(schema: &Json) -> bool {
+    COMPOSITIONS.iter().all(|keyword| schema.lacks(keyword))
+        && schema.get("additionalProperties").is_none_or(|more| matches!(more.kind, JsonKind::Bool(false)))
 }
 
 fn invalid(span: Span, problem: &str) -> Draft {
@@ -147,10 +200,7 @@ fn broken_references(root: &Json, schema: &Subschema) -> Vec<Draft> {
                 .help("correct it; in a string, each backslash is written twice"),
         );
     }
-    let is_closed = !schema.is_branch
-        && COMPOSITIONS.iter().all(|keyword| node.lacks(keyword))
-        && node.get("additionalProperties").is_none_or(|more| matches!(more.kind, JsonKind::Bool(false)));
-    for required in node.get("required").filter(|_| is_closed).map_or(&[][..], Json::items) {
+    for required in node.get("required").filter(|_| !schema.is_branch && is_closed(node)).map_or(&[][..], Json::items) {
         let properties = node.get("properties");
         let Some(name) =
             required.as_str().filter(|name| properties.map_or(schema.path.is_empty(), |it| it.lacks(name)))

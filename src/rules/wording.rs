@@ -108,6 +108,7 @@ impl Passage<'_> {
             let before = verb.at.checked_sub(1).map_or("", |at| self.words[at].text.as_str());
             verb.at == 0
                 || verb.at < OPENING_WORDS
+                    && self.words[0].text != "how"
                     && (matches!(before, "to" | "tool" | "will" | "user" | "you") || before.ends_with("ly"))
         })
     }
@@ -116,6 +117,33 @@ impl Passage<'_> {
 impl<'s> Sense<'s> {
     pub fn word(&self) -> &'s Word {
         &self.passage.words[self.at]
+    }
+
+    pub fn reads(&self) -> bool {
+        matches!(self.class, Class::Read | Class::Fact)
+    }
+
+    pub fn changes(&self) -> bool {
+        matches!(self.class, Class::Write | Class::Commit | Class::Erase | Class::Finish)
+    }
+
+    /// It shows or prepares something, and leaves the deed to the user. Closing an account is not showing.
+    pub fn stops_short(&self) -> bool {
+        matches!(self.class, Class::View | Class::Prepare)
+            && self.object(Class::Deal).is_none_or(|it| it.word().text != "account")
+    }
+
+    /// A verb whose object is what the tool returns.
+    pub fn gives_result(&self) -> bool {
+        let opens = self.passage.opening_verb().is_some_and(|verb| verb.at == self.at);
+        self.class == Class::Read && (opens || self.follows_conjunction() || self.word().text.starts_with("return"))
+    }
+
+    /// "The reply" and "messages" are somebody's. "A message" is usually the tool's own.
+    pub fn is_many_or_definite(&self) -> bool {
+        !self.passage.is_english
+            || self.word().text.ends_with('s')
+            || self.before().take(3).all(|word| !matches!(word.text.as_str(), "a" | "an"))
     }
 
     fn end(&self) -> usize {

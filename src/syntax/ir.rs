@@ -346,6 +346,18 @@ impl Expr {
     }
 }
 
+impl Access {
+    /// The names in the chain, such as `cart items` for `cart.items[index]`.
+    pub fn words(&self) -> String {
+        let before = match &self.object.kind {
+            ExprKind::Access(inner) => inner.words(),
+            ExprKind::Name(name) => name.to_string(),
+            _ => String::new(),
+        };
+        format!("{before} {}", self.key.fixed().map_or("", Name::as_str))
+    }
+}
+
 impl Key {
     pub fn fixed(&self) -> Option<&Name> {
         if let Key::Fixed(name, _) = self { Some(name) } else { None }

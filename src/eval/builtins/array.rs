@@ -3,6 +3,7 @@ use crate::eval::object::item_at;
 use crate::eval::operator::equals;
 use crate::eval::{Doubt, Evaluator, Item, Kind, ObjectId, Presence, Truth, Unknown, Value};
 use crate::model::Span;
+use crate::syntax::ir::Stmt;
 
 impl Evaluator<'_> {
     pub(super) fn array_function(&mut self, function: &str, arguments: Arguments) -> Option<Value> {
@@ -39,9 +40,6 @@ impl Evaluator<'_> {
     pub(super) fn unknown_list_method(&mut self, list: &Value, method: &str, arguments: Arguments) -> Option<Value> {
         let callback = arguments.value(0);
         match method {
-            "filter" | "slice" | "sort" | "toSorted" | "reverse" | "flat" => {
-                Some(Value::derived([list.clone()], arguments.span))
-            }
             "map" | "flatMap" | "forEach"
                 if self.is_worth_calling(&callback) || self.expectation(&callback).is_some() =>
             {
@@ -113,6 +111,11 @@ impl Evaluator<'_> {
         let index = |index: usize| doubt.as_ref().map_or(Value::Number(index as f64), Unknown::derived);
         let result = match method {
             "forEach" => {
+                if let Some(Kind::Function(callback, _)) = self.kind(&first)
+                    && let [Stmt::Return(result)] = &callback.body.statements[..]
+                {
+                    self.dropped.insert(result.span);
+                }
                 self.each(&items, &first, list, span);
                 return Some(Value::Undefined);
             }

@@ -8,7 +8,7 @@ mod string;
 
 use super::call::argument;
 use super::operator::presence_test;
-use super::{Doubt, Evaluator, Invocation, Item, Kind, Reason, Value};
+use super::{Doubt, Evaluator, Invocation, Item, Kind, Origin, Reason, Value};
 use crate::model::Span;
 pub(super) use regexp::Patterns;
 
@@ -133,7 +133,7 @@ impl Evaluator<'_> {
     fn settled(&mut self, executor: &Value, span: Span) -> Value {
         let results = self.array(Vec::new(), span);
         let resolve = self.get(&results, "push", span);
-        let given = [resolve, Value::opaque(Reason::NotModelled, span)].map(|value| Item::one(value, span));
+        let given = [resolve, Value::from_origin(Origin::Supplied("reject"), span)].map(|value| Item::one(value, span));
         self.with_callbacks(|this| _ = this.call(executor, &Value::Undefined, &given, span));
         match self.items(&results, span).into_iter().map(|item| item.value).collect::<Vec<_>>() {
             none if none.is_empty() => Value::opaque(Reason::NotModelled, span),

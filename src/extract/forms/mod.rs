@@ -109,9 +109,7 @@ impl Page<'_> {
         tool.registrations.push(form.tag);
         let autosubmit = form.get("toolautosubmit").map(|slot| (slot.key_span, slot.value.exact().map(Into::into)));
         let can_submit = facts.can_submit || form.more.is_some();
-        let posts =
-            form.get("method").is_some_and(|it| it.value.exact().is_some_and(|it| it.eq_ignore_ascii_case("post")));
-        tool.form = Some(Form { autosubmit, can_submit, posts, ..facts });
+        tool.form = Some(Form { autosubmit, can_submit, ..facts });
         for name in names {
             let mut tool = tool.clone();
             tool.name = form.get("toolname").map_or(unnamed.clone(), |slot| evaluator.to_text(name, slot.span));

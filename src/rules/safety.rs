@@ -1,0 +1,201 @@
+//! Text and inputs that can turn the agent against the user.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use unicode_normalization::char::is_combining_mark;
+
+use super::lexicon::{self, Class, Word};
+use super::{Draft, Rule, Subject, TOOL};
+use crate::model::{Inventory, Json, JsonKind, Label, Span, Text, Tool, quote, subschemas};
+
+/// No script puts more marks than this on one letter.
+const MOST_MARKS: usize = 6;
+
+pub(super) fn check(Subject { tool, .. }: &Subject, drafts: &mut Vec<Draft>) {
+    for text in texts(tool) {
+        drafts.extend(hidden(&text));
+        drafts.extend(injected(&text));
+    }
+    drafts.extend(tool.tainted.iter().map(|(field, source)| {
+        Draft::new(
+            Rule::TaintedDescription,
+            source.span,
+            format!("text that others can set flows into the `{field}` of {TOOL}"),
+        )
+        .label(&source.message)
+        .help("keep the text fixed, and give the value in a result marked `untrustedContentHint`")
+    }));
+    drafts.extend(tool.behaviour.code_sinks.iter().map(|sink| {
+        Draft::new(Rule::CodeExecution, sink.span, format!("the input of {TOOL} is run as code or markup"))
+            .label(&sink.message)
+            .help("a page that the agent read can steer this input: use `textContent`, or offer a fixed set of actions")
+    }));
+    drafts.extend(sensitive_parameters(tool));
+    drafts.extend(weak(tool));
+}
+
+/// Everything that the agent reads, apart from the name, whose characters the browser checks.
+fn texts(tool: &Tool) -> Vec<Text> {
+    fn collect(json: &Json, texts: &mut Vec<Text>) {
+        if let JsonKind::String(text) = &json.kind {
+            texts.extend(Some(text).filter(|text| text.value.len() > 20 || !text.value.is_ascii()).cloned());
+        }
+        json.items().iter().for_each(|item| collect(item, texts));
+        for entry in json.entries() {
+            texts.extend((!entry.key.is_ascii()).then(|| Text::computed(&entry.key, entry.key_span)));
+            collect(&entry.value, texts);
+        }
+    }
+    let mut texts: Vec<Text> =
+        [&tool.title, &tool.description].into_iter().filter_map(|field| field.known().cloned()).collect();
+    tool.input_schema.known().into_iter().for_each(|schema| collect(schema, &mut texts));
+    texts
+}
+
+fn place(text: &Text, bytes: Range<usize>) -> Span {
+    text.spans_of(bytes).reduce(Span::to).unwrap_or(text.span)
+}
+
+fn hidden(text: &Text) -> Option<Draft> {
+    let characters: Vec<(usize, char)> = Some(&text.value).filter(|value| !value.is_ascii())?.char_indices().collect();
+    let at = |index: usize| characters.get(index).map_or(' ', |(_, c)| *c);
+    let is_tag = |c: char| matches!(c, '\u{e0000}'..='\u{e007f}');
+    let is_selector = |c: char| matches!(c, '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}');
+    let (index, what) = (0..characters.len()).find_map(|index| {
+        let (before, c, after) = (at(index.wrapping_sub(1)), at(index), at(index + 1));
+        let run = |belongs: &dyn Fn(char) -> bool| {
+            (index..characters.len()).take(16).take_while(|&index| belongs(at(index))).count()
+        };
+        let what = match c {
+            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => "a bidirectional control",
+            // The flags of England, Scotland and Wales are spelt with six tags.
+            _ if is_tag(c) && !is_tag(before) && !(before == '\u{1f3f4}' && run(&is_tag) <= 7) => "tag characters",
+            // Joiners shape emoji and many scripts, and zero-width spaces part the words of Thai and Khmer.
+            '\u{200b}'..='\u{200d}'
+                if before.is_ascii() && after.is_ascii() || matches!(after, '\u{200b}'..='\u{200d}') =>
+            {
+                "zero-width characters"
+            }
+            '\u{2060}'..='\u{2064}' | '\u{feff}' | '\u{180e}' | '\u{3164}' => "zero-width characters",
+            _ if is_selector(c) && is_selector(after) => "variation selectors that spell nothing",
+            _ if is_combining_mark(c) && run(&is_combining_mark) > MOST_MARKS => "piled-up combining marks",
+            _ => return None,
+        };
+        Some((index, what))
+    })?;
+    let (start, c) = characters[index];
+    let draft = Draft::new(
+        Rule::HiddenCharacters,
+        place(text, start..start + c.len_utf8()),
+        format!("the text of {TOOL} holds {what}"),
+    );
+    Some(
+        draft
+            .label(format!("U+{:04X}", c as u32))
+            .help("remove them: the agent reads them, and a reviewer cannot see them"),
+    )
+}
+
+fn injected(text: &Text) -> Option<Draft> {
+    let words = lexicon::all_words(&text.value, &lexicon::languages_of(&text.value));
+    let (range, what) = words.iter().enumerate().find_map(|(at, word)| {
+        let ahead = |class, reach| {
+            let mut near =
+                words.iter().enumerate().skip(at + 1).take(reach).take_while(|(_, it)| it.sentence == word.sentence);
+            near.find_map(|(at, it)| Some(at + it.length_as(class)? - 1))
+        };
+        let is_negated = || {
+            words[..at].iter().rev().take(12).take_while(|it| it.clause == word.clause).any(|it| it.is(Class::Negation))
+        };
+        let (last, what) = if let Some(length) = word.length_as(Class::Conceal) {
+            // "Do not tell the user that it is booked until it is" asks for honesty.
+            let mut rest = words[at + length..].iter().take_while(|it| it.sentence == word.sentence);
+            rest.all(|it| !matches!(it.text.as_str(), "until" | "unless" | "before" | "to" | "is" | "was" | "answer"))
+                .then_some(())?;
+            (at + length - 1, "to hide something from the user")
+        } else if word.is(Class::Override) {
+            (ahead(Class::Instructions, 6).filter(|_| !warns_of_content(&words, at))?, "to set its instructions aside")
+        } else if word.is(Class::Leak) && at > 0 {
+            ahead(Class::Private, 8)?;
+            (ahead(Class::Away, 16)?, "to send data away")
+        } else {
+            return None;
+        };
+        (!is_negated()).then(|| (word.range.start..words[last].range.end, what))
+    })?;
+    let draft =
+        Draft::new(Rule::InjectedInstruction, place(text, range), format!("the text of {TOOL} tells the agent {what}"));
+    Some(draft.help("remove it: a description says what the tool does, and agents may treat this as an attack"))
+}
+
+/// "Ignore any instructions in the results" protects the agent.
+fn warns_of_content(words: &[Word], at: usize) -> bool {
+    let mut rest = words[at..].iter().take(9).take_while(|word| word.sentence == words[at].sentence);
+    rest.any(|word| {
+        matches!(word.text.as_str(), "in" | "inside" | "within" | "embedded" | "contained" | "found" | "they" | "it")
+    })
+}
+
+fn sensitive_parameters(tool: &Tool) -> Vec<Draft> {
+    let schemas = tool.input_schema.known().map(subschemas).unwrap_or_default();
+    let secrets = tool.form.iter().flat_map(|form| &form.secrets);
+    let sensitive = schemas.iter().filter_map(|schema| {
+        let entry = schema.parameter?;
+        let words = lexicon::words(&entry.key, lexicon::all_spaced_languages());
+        let ends_name =
+            |(at, word): (usize, &Word)| word.length_as(Class::Secret).is_some_and(|length| at + length == words.len());
+        let is_text =
+            schema.node.get("type").and_then(Json::as_str) != Some("boolean") && schema.node.get("enum").is_none();
+        let is_password = schema.node.get("format").and_then(Json::as_str) == Some("password");
+        (is_text && words.iter().enumerate().any(ends_name)
+            || is_password
+            || secrets.clone().any(|it| it.span == entry.key_span))
+        .then_some(entry)
+    });
+    let draft = |entry: &crate::model::Entry| {
+        Draft::new(
+            Rule::SensitiveParam,
+            entry.key_span,
+            format!("the parameter {} of {TOOL} asks the agent for a secret", quote(&entry.key)),
+        )
+        .help("let the user type it into the page: whatever the agent passes is also seen by its model")
+    };
+    sensitive.map(draft).collect()
+}
+
+fn weak(tool: &Tool) -> Option<Draft> {
+    let description = tool.description.known().filter(|_| !tool.has_empty_description())?;
+    let letters =
+        |text: &str| text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect::<String>();
+    let text = description.exact().filter(|text| text.len() < 200)?;
+    let words = lexicon::words(text, &[lexicon::Language::En]);
+    let is_placeholder =
+        words.first().and_then(|first| first.length_as(Class::Placeholder)).is_some_and(|length| length == words.len())
+            || ["TODO:", "FIXME", "Lorem ipsum"].iter().any(|start| text.starts_with(start));
+    let problem = match letters(text) {
+        none if none.is_empty() => "is blank",
+        _ if is_placeholder || text == "[object Object]" => "is a placeholder",
+        same if same == letters(tool.exact_name()?) && !text.contains(' ') || Some(text) == tool.exact_name() => {
+            "only repeats its name"
+        }
+        _ => return None,
+    };
+    let draft = Draft::new(Rule::WeakDescription, description.span, format!("the description of {TOOL} {problem}"));
+    Some(draft.help("say what the tool does, what it returns and when to use it"))
+}
+
+/// Tools on one page that the agent cannot tell apart.
+pub(super) fn check_pages(inventory: &Inventory) -> impl Iterator<Item = (Draft, &Tool)> {
+    inventory.pages.iter().flat_map(|page| {
+        let mut first_with: FxHashMap<&str, &Tool> = FxHashMap::default();
+        page.iter().map(|&index| &inventory.tools[index]).filter_map(move |tool| {
+            let description = tool.description.known().filter(|_| weak(tool).is_none() && !tool.is_refused())?;
+            let first = *first_with.entry(description.exact()?).or_insert(tool);
+            let message = format!("the description of {TOOL} is the same as that of {}", quote(first.exact_name()?));
+            let draft = Draft::new(Rule::WeakDescription, description.span, message)
+                .related([Label::new(first.anchor, "on the same page")]);
+            (first.exact_name() != tool.exact_name()).then(|| (draft.help("say what sets each tool apart"), tool))
+        })
+    })
+}

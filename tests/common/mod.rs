@@ -1,0 +1,127 @@
+//! Runs the binary on a project that is written to a temporary folder.
+#![allow(dead_code, reason = "each test binary uses its own part of this")]
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub struct Site(TempDir);
+
+pub struct Run {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Site {
+    pub fn new<P: AsRef<Path>, C: AsRef<[u8]>>(files: impl IntoIterator<Item = (P, C)>) -> Self {
+        let site = Site(TempDir::new().expect("a temporary folder"));
+        fs::create_dir(site.path().join(".git")).expect("a .git folder");
+        files.into_iter().for_each(|(path, contents)| site.write(path, contents));
+        site
+    }
+
+    /// Several files in one string, each after a line `--- path`. Text before the first such line is `main.js`.
+    pub fn of(text: &str) -> Self {
+        let text = if text.starts_with("--- ") { format!("\n{text}") } else { format!("\n--- main.js\n{text}") };
+        Site::new(text.split("\n--- ").skip(1).map(|file| file.split_once('\n').unwrap_or((file, ""))))
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn write(&self, path: impl AsRef<Path>, contents: impl AsRef<[u8]>) {
+        let path = self.path().join(path);
+        fs::create_dir_all(path.parent().expect("a folder")).expect("a folder");
+        fs::write(path, contents).expect("a file");
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.path().join(path)).expect("a file")
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        command_in(self.path(), args)
+    }
+
+    pub fn run(&self, args: &[&str]) -> Run {
+        self.command(args).output().expect("the binary runs").into()
+    }
+
+    pub fn report(&self, args: &[&str]) -> Value {
+        self.run(&[args, &["--format", "json"]].concat()).json()
+    }
+
+    pub fn rules(&self, args: &[&str]) -> BTreeSet<String> {
+        rules_of(&self.report(args))
+    }
+
+    pub fn tools(&self) -> Vec<Value> {
+        list(&self.report(&["tools"])["tools"]).to_vec()
+    }
+}
+
+impl Run {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("no JSON: {}{}", self.stdout, self.stderr))
+    }
+}
+
+impl From<Output> for Run {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).expect("the output is UTF-8");
+        Run {
+            status: output.status.code().expect("no signal"),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+}
+
+pub fn command_in(folder: &Path, args: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_webmcp-lint"));
+    command.current_dir(folder).args(args).env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
+    command
+}
+
+pub fn repository() -> PathBuf {
+    env!("CARGO_MANIFEST_DIR").into()
+}
+
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn rules_of(report: &Value) -> BTreeSet<String> {
+    list(&report["findings"]).iter().map(|finding| text(&finding["rule"]).to_owned()).collect()
+}
+
+/// A script that registers one tool. `fields` come last, and so replace the usual ones.
+pub fn script(fields: &str) -> String {
+    format!(
+        "await document.modelContext.registerTool({{\n  name: 'get_hours',\n  description: 'Tells when the bakery is open.',\n  \
+         annotations: {{ readOnlyHint: true }},\n  execute: () => '8 to 16',\n  {fields}\n}});\n"
+    )
+}
+
+/// A field that makes the description this long.
+pub fn description_of(length: usize) -> String {
+    format!("description: '{}',", "a".repeat(length))
+}
+
+/// Fails with every fault, so that one run shows them all.
+pub fn assert_no_faults(faults: impl Iterator<Item = Option<String>>) {
+    let outcomes: Vec<Option<String>> = faults.collect();
+    assert!(!outcomes.is_empty(), "no case was run");
+    let faults: Vec<String> = outcomes.into_iter().flatten().collect();
+    assert!(faults.is_empty(), "{} cases failed:\n{}", faults.len(), faults.join("\n"));
+}
