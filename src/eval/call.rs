@@ -355,9 +355,10 @@ impl Evaluator<'_> {
         let result = call.result();
         for argument in call.arguments {
             // An empty object in a variable is handed over to be filled in.
-            let is_empty =
-                |id: &ObjectId| { let Object { kind, properties, span, .. } = self.object(*id);
- matches!(kind, Kind::Plain) && properties.is_empty() && *span != argument.span };
+            let is_empty = |id: &ObjectId| {
+                let Object { kind, properties, span, .. } = self.object(*id);
+                matches!(kind, Kind::Plain) && properties.is_empty() && *span != argument.span
+            };
             if let Some(id) = argument.value.object().filter(is_empty) {
                 self.object_mut(id).rest = result.unknown().cloned();
             }

@@ -1,10 +1,10 @@
 //! JavaScript's conversions to strings and numbers.
 
 use super::{Evaluator, Item, Kind, Part, Reason, Str, Value, format_number};
-use crate::model::{Field, Span, Text};
+use crate::model::{Field, Piece, Span, Text};
 
-/// Longer strings are unknown. It is far above every budget.
-pub(super) const LONGEST_STRING: usize = 4 << 20;
+/// Past this many bytes, the rest of a computed string is unknown. It is far above every budget.
+pub(super) const LONGEST_STRING: usize = 256 << 10;
 /// A concatenation keeps the options of its parts apart up to this many results.
 const MOST_SPELLINGS: usize = 4;
 
@@ -65,7 +65,7 @@ impl Evaluator<'_> {
                 spellings = spellings.into_iter().flat_map(extend).collect();
             } else {
                 let ending = self.to_str(value, *span);
-                if !self.spend(ending.parts().len()) {
+                if !self.spend(ending.parts().len() + ending.known_length() / 1024) {
                     return Value::opaque(Reason::Limit, *span);
                 }
                 spellings.iter_mut().for_each(|parts| parts.extend_from_slice(ending.parts()));
@@ -96,6 +96,7 @@ impl Evaluator<'_> {
     pub fn to_text(&mut self, value: &Value, span: Span) -> Field<Text> {
         let known = value.options().iter().filter(|it| it.unknown().is_none() && !matches!(it, Value::Undefined));
         let strings: Vec<Str> = known.map(|option| self.to_str(option, span)).collect();
+        self.spend(strings.iter().map(|string| string.known_length() / 16).sum());
         let gap = || value.as_cause(span).explain();
         match strings.into_iter().max_by_key(Str::known_length) {
             None if matches!(value, Value::Undefined) => Field::Absent,
@@ -103,7 +104,8 @@ impl Evaluator<'_> {
             Some(string) => {
                 let is_exact = value.options().len() == 1 && string.holes().next().is_none();
                 let gap = (!is_exact).then(|| string.holes().next().map_or_else(gap, |hole| hole.explain()));
-                let is_spelt = |piece: &&crate::model::Piece| string.known_length() == 0 || !piece.range.is_empty();
+                let is_empty = string.known_length() == 0;
+                let is_spelt = |piece: &&Piece| is_empty || !piece.range.is_empty();
                 Field::Known(Text::new(string.pieces().filter(is_spelt).cloned().collect(), span, gap))
             }
         }
@@ -112,5 +114,10 @@ impl Evaluator<'_> {
 
 pub(super) fn string_within_limit(parts: Vec<Part>, span: Span) -> Value {
     let string = Str::new(parts);
-    if string.known_length() > LONGEST_STRING { Value::opaque(Reason::Limit, span) } else { Value::String(string) }
+    if string.known_length() <= LONGEST_STRING {
+        return Value::String(string);
+    }
+    let kept = string.slice(0..string.with_holes_as("").floor_char_boundary(LONGEST_STRING));
+    let rest = Part::Hole(Value::opaque(Reason::Limit, span).as_cause(span));
+    Value::String(Str::new(kept.parts().iter().cloned().chain([rest])))
 }

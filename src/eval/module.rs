@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::scope::{ScopeId, Variable};
 use super::{Evaluator, Focus, Kind, Origin, Reason, Resolution, Slot, Str, Value};
@@ -35,7 +35,8 @@ pub(super) struct Instance {
     pub is_entry: bool,
     /// One of its functions has been called.
     pub is_used: bool,
-    is_being_searched: bool,
+    /// Names that are being sought, or were sought in vain, behind its `export *`.
+    sought: FxHashSet<Name>,
 }
 
 impl Evaluator<'_> {
@@ -87,7 +88,7 @@ impl Evaluator<'_> {
             uses_arguments: module.outline.mentions("arguments"),
             is_entry,
             is_used: false,
-            is_being_searched: false,
+            sought: FxHashSet::default(),
         });
         let allowance = module.outline.size * STEPS_PER_EXPRESSION + module.imports.len() * STEPS_PER_IMPORT;
         self.step_limit += allowance;
@@ -215,19 +216,22 @@ impl Evaluator<'_> {
                 let data = self.export(index, "default", span)?;
                 return Some(self.get(&data, name, span));
             }
-            None if std::mem::replace(&mut self.modules[index].is_being_searched, true) => return None,
+            None if !self.modules[index].sought.insert(name.into()) => return None,
             None => {}
         }
         let mut outside = None;
         let found = self.re_exported(index, Some(name)).into_iter().find_map(|namespace| match self.kind(&namespace) {
-            Some(&Kind::Namespace(inner)) => self.export(inner, name, span),
+            Some(&Kind::Namespace(inner)) => self.descend(|this| this.export(inner, name, span)).flatten(),
             _ => {
                 outside.get_or_insert(namespace);
                 None
             }
         });
-        self.modules[index].is_being_searched = false;
-        found.or_else(|| outside.map(|package| self.get(&package, name, span)))
+        let found = found.or_else(|| outside.map(|package| self.get(&package, name, span)));
+        if found.is_some() || !self.has_steps() {
+            self.modules[index].sought.remove(name);
+        }
+        found
     }
 
     /// The namespaces behind `export *`. A module that cannot have the name `wanted` is not run.
@@ -252,13 +256,16 @@ impl Evaluator<'_> {
 
     pub(super) fn export_names(&mut self, index: usize) -> Vec<Name> {
         let mut names: Vec<Name> = self.modules[index].module.exports.keys().cloned().collect();
-        if !std::mem::replace(&mut self.modules[index].is_being_searched, true) {
-            for namespace in self.re_exported(index, None) {
-                if let Some(&Kind::Namespace(inner)) = self.kind(&namespace) {
-                    names.extend(self.export_names(inner).into_iter().filter(|name| name != "default"));
+        let (mut waiting, mut seen) = (vec![index], FxHashSet::from_iter([index]));
+        while let Some(outer) = waiting.pop() {
+            for namespace in self.re_exported(outer, None) {
+                if let Some(&Kind::Namespace(inner)) = self.kind(&namespace)
+                    && seen.insert(inner)
+                {
+                    names.extend(self.modules[inner].module.exports.keys().filter(|name| *name != "default").cloned());
+                    waiting.push(inner);
                 }
             }
-            self.modules[index].is_being_searched = false;
         }
         names.sort_unstable();
         names.dedup();

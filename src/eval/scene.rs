@@ -10,7 +10,9 @@ use super::{ANY_ELEMENT, Doubt, Evaluator, Item, Kind, ObjectId, Origin, Presenc
 use crate::model::Span;
 use crate::syntax::ir::Function;
 
-const STEPS_PER_FIND: usize = 2_000;
+const STEPS_PER_FIND: usize = 500;
+/// An endless loop may find something new on every turn.
+const MOST_REWARDED_FINDS: usize = 10_000;
 /// Callbacks that queue one another would otherwise multiply.
 const MOST_FRUITLESS_RUNS: usize = 6;
 
@@ -72,9 +74,11 @@ impl Evaluator<'_> {
 
     /// Tells the evaluator that the running code found something new, and so is worth more steps.
     pub fn note_progress(&mut self) {
-        self.progress += 1;
-        self.steps_at_progress = self.steps;
-        self.step_limit += STEPS_PER_FIND;
+        if self.progress < MOST_REWARDED_FINDS {
+            self.progress += 1;
+            self.steps_at_progress = self.steps;
+            self.step_limit += STEPS_PER_FIND;
+        }
     }
 
     /// Queues a callback, to run under the conditions that hold now.

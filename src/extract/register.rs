@@ -9,6 +9,9 @@ use super::reader::{Read, Reader, strays};
 use crate::eval::{Doubt, Evaluator, Invocation, Item, Kind, Object, ObjectId, Origin, Reason, Slot, Unknown, Value};
 use crate::model::{Clash, Hint, HintSite, Place, RemovedApi, Source, Span, Tool, UnsupportedUse};
 
+/// What reading and keeping one tool counts as.
+const STEPS_PER_REGISTRATION: usize = 200;
+
 /// How a tool reaches the browser.
 pub struct Route<'r> {
     pub library: &'r Library,
@@ -164,6 +167,7 @@ impl Page<'_> {
 
     /// Adds a tool to the page. If it `is_certain` to be registered when this code runs, it takes its name or clashes.
     pub fn record_plain(&self, evaluator: &mut Evaluator, mut tool: Tool, is_certain: bool, guessed_in: Option<Span>) {
+        evaluator.spend(STEPS_PER_REGISTRATION);
         let state = &mut *self.state.borrow_mut();
         let index = state.visit.registrations.len();
         if state.found.insert((tool.anchor, tool.exact_name().map(str::to_owned))) {

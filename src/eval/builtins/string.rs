@@ -61,10 +61,10 @@ impl Evaluator<'_> {
                 cut(start, start + 1)?
             }
             "repeat" => {
-                let count = first
-                    .number()
-                    .filter(|count| (0.0..=LONGEST_STRING as f64).contains(&(count * text.len() as f64)))?;
-                self.spend(count as usize * text.len() / 32).then(|| Value::text(&text.repeat(count as usize), span))?
+                let count = (first.number().filter(|count| *count >= 0.0)? as usize)
+                    .min(LONGEST_STRING / text.len().max(1) + 1);
+                self.spend(count * text.len() / 32)
+                    .then(|| string_within_limit(vec![Part::computed(&text.repeat(count), span)], span))?
             }
             "padStart" | "padEnd" => {
                 let missing = (first.number().filter(|width| *width < 1e5)? as usize).saturating_sub(length);

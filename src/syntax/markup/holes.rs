@@ -59,7 +59,7 @@ const PRINTING_DIRECTIVES: &[&str] = &["json", "js", "lang", "include", "yield",
 pub fn find(text: &str, flavour: Flavour) -> Vec<Hole> {
     let mut holes = Vec::new();
     let mut missing_closers = Vec::new();
-    let mut at = 0;
+    let (mut at, mut dead_ends) = (0, 0);
     while let Some(found) = memchr::memchr3(b'<', b'{', b'@', &text.as_bytes()[at..]) {
         at += found;
         let hole = match flavour {
@@ -77,6 +77,19 @@ pub fn find(text: &str, flavour: Flavour) -> Vec<Hole> {
             }
             _ => component_expression(text, at, flavour),
         };
+        // Each opener that leads nowhere costs a long search, and so many of them mean that this is no template.
+        let is_opener = match text.as_bytes()[at] {
+            b'@' => {
+                text[at + 1 + first_word(&text[at + 1..]).len()..].trim_start_matches(' ').starts_with('(')
+                    && statement_kind(first_word(&text[at + 1..])) == HoleKind::Open
+            }
+            b'{' => matches!(flavour, Flavour::Svelte | Flavour::Astro) || text[at..].starts_with("{{"),
+            _ => text[at..].starts_with("<!--") && !matches!(flavour, Flavour::Html | Flavour::Razor),
+        };
+        dead_ends += usize::from(hole.is_none() && is_opener);
+        if dead_ends > 256 {
+            break;
+        }
         at = hole.as_ref().map_or(at + 1, |hole| hole.range.end);
         holes.extend(hole);
     }

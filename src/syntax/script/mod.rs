@@ -92,7 +92,11 @@ impl Lowerer {
         self.placed(placement, |this| {
             this.script = this.place(0..source.len());
             if let Some((at, message)) = limits::check(source) {
-                this.error(this.place(at..at + 1), &message, Obstacle::Limit);
+                this.error(
+                    this.place(source.floor_char_boundary(at)..source.ceil_char_boundary(at + 1)),
+                    &message,
+                    Obstacle::Limit,
+                );
                 return Vec::new();
             }
             let allocator = Allocator::default();
@@ -200,7 +204,7 @@ impl Lowerer {
 
     /// Lowers one level deeper, or reports that the code nests too deeply.
     fn nested<T>(&mut self, span: Span, lower: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        if self.depth >= 2 * limits::DEEPEST_NESTING {
+        if self.depth >= limits::DEEPEST_NESTING {
             if !self.errors.iter().any(|error| error.obstacle == Obstacle::Limit) {
                 let message = format!("code nests more than {} deep", self.depth);
                 self.error(Span { end: span.start, ..span }, &message, Obstacle::Limit);
