@@ -6,6 +6,8 @@ mod error;
 mod eval;
 mod extract;
 mod fix;
+#[cfg(fuzzing)]
+pub mod fuzz;
 mod lint;
 mod model;
 mod project;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::scope::{Binding, ScopeId, items_after};
-use super::{Doubt, Evaluator, Item, Kind, Object, ObjectId, Origin, Presence, Reason, Unknown, Value};
+use super::{Doubt, Evaluator, Item, Kind, ObjectId, Origin, Presence, Reason, Unknown, Value};
 use crate::model::Span;
 use crate::syntax::ir::{self, ExprKind, Function};
 
@@ -124,6 +124,12 @@ impl Evaluator<'_> {
     }
 
     pub fn call_method(&mut self, base: &Value, method: &str, arguments: &[Item], span: Span) -> Value {
+        if matches!(method, "then" | "catch" | "finally")
+            && base.options().len() > 1
+            && let Some(result) = self.builtin_method(base, method, arguments, span)
+        {
+            return result;
+        }
         // Unknown options stay together, as they do when a property is read.
         let (unknown, known): (Vec<Value>, Vec<Value>) =
             base.options().iter().cloned().partition(|it| it.unknown().is_some());
@@ -215,8 +221,10 @@ impl Evaluator<'_> {
         if earlier.nth(1).is_some_and(|frame| frame.regions < self.regions.len()) {
             return unknown(Reason::Cycle);
         }
+        let is_unknown = |item: &Item| item.value.options().iter().any(|option| option.unknown().is_some());
+        let is_in_doubt = self.regions.len() > 1 || arguments.iter().any(is_unknown);
         if self.scene.follows_everything
-            && (self.has_seen_enough_of(function.span, arguments) || self.is_declined(&function, arguments, span))
+            && (self.has_seen_enough_of(function.span, is_in_doubt) || self.is_declined(&function, arguments, span))
         {
             return (Value::derived(arguments.iter().map(|item| item.value.clone()), span), Vec::new());
         }
@@ -225,6 +233,11 @@ impl Evaluator<'_> {
         }
         let is_detour = !self.is_in_focus(function.span, outer);
         let starts_detour = is_detour && !self.frames.last().is_some_and(|frame| frame.is_detour);
+        let is_fruitless =
+            !self.scene.follows_everything && self.steps.saturating_sub(self.steps_at_progress) > 2 * STEPS_PER_DETOUR;
+        if is_fruitless && !is_detour && self.has_seen_enough_of(function.span, true) {
+            return unknown(Reason::Repetition);
+        }
         let ration = if starts_detour { self.detour_ration() } else { usize::MAX / 2 };
         let ran = self.rationed(ration, |evaluator| {
             let scope = evaluator.child_scope(outer);
@@ -235,8 +248,9 @@ impl Evaluator<'_> {
             }
             evaluator.run_function(&function, scope, this, arguments, is_detour)
         });
-        if ran.is_none() && !is_detour && !self.scene.follows_everything {
-            self.stopped_at.get_or_insert(function.span);
+        if ran.is_none() && !self.scene.follows_everything {
+            // It was cut short by its caller's ration, and is entered again later with steps of its own.
+            self.object_mut(id).was_called = false;
         }
         ran.unwrap_or_else(|| unknown(Reason::Limit))
     }
@@ -252,19 +266,18 @@ impl Evaluator<'_> {
             && !self.host.follows(function.name.as_deref().unwrap_or_default(), function.span, call)
     }
 
-    /// A helper that a probe keeps calling with unknown values, as validators are, has nothing new to show.
-    fn has_seen_enough_of(&mut self, function: Span, arguments: &[Item]) -> bool {
+    /// A function that is called again and again with unknown values, as validators are, has nothing new to show.
+    fn has_seen_enough_of(&mut self, function: Span, is_in_doubt: bool) -> bool {
         const MOST_CALLS: usize = 6;
-        let is_unknown = |item: &Item| item.value.options().iter().any(|option| option.unknown().is_some());
         let calls = self.probed_calls.entry(function).or_default();
-        *calls += usize::from(self.regions.len() > 1 || arguments.iter().any(is_unknown));
+        *calls += usize::from(is_in_doubt);
         *calls > MOST_CALLS
     }
 
     /// Shrinks as detours go on finding nothing.
     fn detour_ration(&self) -> usize {
         let wasted = self.steps.saturating_sub(self.steps_at_progress);
-        let ration = STEPS_PER_DETOUR.saturating_sub(wasted / 2).max(STEPS_PER_DETOUR / 40);
+        let ration = (STEPS_PER_DETOUR >> (wasted / 20_000).min(16)).max(100);
         if self.scene.follows_everything { STEPS_PER_DETOUR } else { ration }
     }
 
@@ -354,14 +367,6 @@ impl Evaluator<'_> {
         }
         let result = call.result();
         for argument in call.arguments {
-            // An empty object in a variable is handed over to be filled in.
-            let is_empty = |id: &ObjectId| {
-                let Object { kind, properties, span, .. } = self.object(*id);
-                matches!(kind, Kind::Plain) && properties.is_empty() && *span != argument.span
-            };
-            if let Some(id) = argument.value.object().filter(is_empty) {
-                self.object_mut(id).rest = result.unknown().cloned();
-            }
             if self.is_worth_calling(&argument.value) {
                 self.defer(argument.value.clone(), Some(result.as_cause(call.span)));
             }

@@ -106,7 +106,7 @@ pub struct Evaluator<'h> {
     open_tries: usize,
     /// Calls in focus whose result the program drops.
     dropped: FxHashSet<Span>,
-    /// How often the running probe has called each function in doubt.
+    /// How often each function has been called in doubt, in this probe or since the last find.
     probed_calls: FxHashMap<Span, usize>,
     /// The functions and classes that the program itself called.
     pub called: FxHashSet<Span>,

@@ -59,10 +59,11 @@ impl Evaluator<'_> {
         let index = self.modules.len();
         self.module_of_file.insert(module.file, index);
         // A module's top level runs once, whoever asks first, so it does not count against that caller's steps.
-        let (steps, limit) = (self.steps, self.step_limit);
+        let (steps, limit, waste_start) = (self.steps, self.step_limit, self.steps_at_progress);
         self.step_limit = self.steps + super::STEPS_PER_ENTRY / 10;
         self.as_if_at(0, |this| this.instantiate(module, this.host.focus(module), role));
         self.step_limit = limit + (self.steps - steps);
+        self.steps_at_progress = self.steps_at_progress.max(waste_start + (self.steps - steps) / 2);
         index
     }
 

@@ -77,6 +77,7 @@ impl Evaluator<'_> {
         if self.progress < MOST_REWARDED_FINDS {
             self.progress += 1;
             self.steps_at_progress = self.steps;
+            self.probed_calls.clear();
             self.step_limit += STEPS_PER_FIND;
         }
     }

@@ -61,6 +61,8 @@ pub enum Reason {
     Changes,
     Cycle,
     Limit,
+    /// The result of a call that was skipped, because many like it had found nothing new.
+    Repetition,
     NotModelled,
 }
 
@@ -182,12 +184,17 @@ impl Unknown {
             Origin::Opaque(Reason::Unparsed) => "comes from a file that does not parse".to_owned(),
             Origin::Opaque(Reason::Changes) => "changes while the page runs".to_owned(),
             Origin::Opaque(Reason::Cycle) => "depends on itself".to_owned(),
-            Origin::Opaque(Reason::Limit) => "takes more steps or space than the limit".to_owned(),
+            Origin::Opaque(Reason::Limit | Reason::Repetition) => "takes more steps or space than the limit".to_owned(),
             _ => "is computed in a way that is not followed".to_owned(),
         };
         let need = need.or_else(|| root.global().map(|name| Need::Global(name.to_owned())));
         let is_named_here = matches!(root.origin(), Origin::Parameter { .. } | Origin::Opaque(_));
-        Gap { reason, span: if is_named_here { root.span() } else { source.span() }, need, is_minor: false }
+        Gap {
+            reason,
+            span: if is_named_here { root.span() } else { source.span() },
+            need,
+            is_minor: matches!(root.origin(), Origin::Opaque(Reason::Repetition)),
+        }
     }
 }
 

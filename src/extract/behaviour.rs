@@ -9,7 +9,7 @@ use crate::eval::{ANY_ELEMENT, Evaluator, Invocation, Item, Origin, Slot, Unknow
 use crate::model::{Behaviour, Effect, EffectKind, Label, Output, RemovedApi, Span};
 
 /// The steps that one `execute` may take.
-const STEPS_PER_TOOL: usize = 30_000;
+const STEPS_PER_TOOL: usize = 12_000;
 /// More effects than this add nothing to a judgement.
 const MOST_EFFECTS: usize = 64;
 const CLIENT: &str = "client";

@@ -54,7 +54,7 @@ pub const AUTO_IMPORTS: &str = "#imports";
 struct Offer {
     file: Arc<File>,
     exports: BTreeSet<Name>,
-    /// Its methods and other names that do.
+    /// Its methods that do, and that can be given something.
     names: Vec<Name>,
 }
 
@@ -104,7 +104,13 @@ impl Search<'_> {
         }
         let is_method =
             |name: &&Name| !module.exports.contains_key(*name) && !declares(module, name) && *name != "execute";
-        Offer { exports, names: focus.names.iter().filter(is_method).cloned().collect(), file }
+        let takers = module
+            .outline
+            .definitions
+            .iter()
+            .filter(|it| it.takes_input && focus.names.contains(&it.name))
+            .map(|it| &it.name);
+        Offer { exports, names: takers.filter(is_method).cloned().collect(), file: file.clone() }
     }
 
     fn usages<'o>(&self, offer: &'o Offer) -> Vec<(Arc<File>, &'o Offer, Usage)> {

@@ -23,7 +23,8 @@ pub fn real_registrations(visits: &[&Visit]) -> Vec<Registration> {
     // Some wrappers try each signature that the API has had until one works.
     let is_other_signature =
         |it: &Registration| it.is_tentative && is_misshapen(it) && working.contains(&it.tool.registrations[0].file);
-    all().filter(|it| !is_superseded(it) && !is_other_signature(it)).cloned().collect()
+    let is_repetition = |it: &Registration| it.tool.name.text_gap().is_some_and(|gap| gap.is_minor);
+    all().filter(|it| !is_repetition(it) && !is_superseded(it) && !is_other_signature(it)).cloned().collect()
 }
 
 /// Registrations that no visit reached, and code in which a visit ran out of steps, as unresolved tools.

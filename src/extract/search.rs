@@ -57,7 +57,13 @@ impl<'s> Search<'s> {
     pub fn run(&mut self, seeds: &[Arc<File>]) -> BTreeMap<PathBuf, Visit> {
         let relevant: Vec<_> = seeds.par_iter().filter(|seed| self.focus(seed.id).is_somewhere()).collect();
         relevant.iter().for_each(|seed| self.add_interest(seed.id, |interest| interest.is_entry = true));
-        self.follow_to_importers(relevant.iter().map(|seed| (seed.id, false)).collect());
+        // What a form is given from outside matters only if something in it turns out to be unknown.
+        let is_form_only = |file: &File| {
+            !self.mentions_context(file.id) && forms::NAMES.iter().any(|name| file.module().outline.mentions(name))
+        };
+        self.follow_to_importers(
+            relevant.iter().filter(|seed| !is_form_only(seed)).map(|seed| (seed.id, false)).collect(),
+        );
         let mut visits = BTreeMap::new();
         let (mut widened, mut sought) = (FxHashSet::default(), FxHashSet::default());
         for round in 0..MOST_ROUNDS {

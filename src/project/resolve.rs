@@ -1,18 +1,20 @@
 //! From an import's specifier to a file of the project. Never into `node_modules`, and without needing it.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{OnceLock, RwLock};
 
 use oxc_resolver::{ResolveOptions, TsconfigDiscovery};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::scan::script_path;
 use super::{Project, read_text, shared_depth};
-use crate::syntax::Language;
 use crate::syntax::ir::ImportKind;
+use crate::syntax::{Language, name_hash};
 
 const EXTENSIONS: &[&str] = &[".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".json", ".vue", ".svelte"];
 
+#[derive(Clone)]
 pub enum Target {
     File(PathBuf),
     /// A file that is imported as a string.
@@ -25,9 +27,11 @@ pub enum Target {
 pub(super) struct Resolver {
     /// The second also reads `tsconfig.json`, and fails when that extends a package which is not installed.
     node: OnceLock<[oxc_resolver::Resolver; 2]>,
+    /// Answers so far, by folder, specifier and whether a `<script>` tag asked.
+    answers: RwLock<FxHashMap<(OsString, String, bool), Target>>,
     packages: OnceLock<Packages>,
-    /// Indexes of listed files.
-    by_stem: OnceLock<FxHashMap<String, Vec<usize>>>,
+    /// Indexes of listed files, by the hash of their stem and, for an index file, of its folder's name.
+    by_stem: OnceLock<FxHashMap<u64, Vec<usize>>>,
 }
 
 #[derive(Default)]
@@ -38,6 +42,20 @@ struct Packages {
 
 impl Project {
     pub fn resolve(&self, from: &Path, specifier: &str, kind: ImportKind) -> Target {
+        let key = (from.parent().unwrap_or(from).into(), specifier.to_owned(), kind == ImportKind::ScriptTag);
+        let known = self.resolver.answers.read().expect("no thread panics while it holds the lock").get(&key).cloned();
+        known.unwrap_or_else(|| {
+            let target = self.look_for(from, specifier, kind);
+            self.resolver
+                .answers
+                .write()
+                .expect("no thread panics while it holds the lock")
+                .insert(key, target.clone());
+            target
+        })
+    }
+
+    fn look_for(&self, from: &Path, specifier: &str, kind: ImportKind) -> Target {
         if kind == ImportKind::ScriptTag {
             return script_path(specifier)
                 .and_then(|url| self.served_file(from, url))
@@ -53,7 +71,7 @@ impl Project {
             _ if specifier.contains("?url") || specifier.contains("?worker") => None,
             [b'.', ..] => self.node_resolve(folder, specifier),
             [b'/', ..] => self.served_file(from, specifier),
-            _ if specifier.contains(':') => None,
+            _ if specifier.contains(':') || self.is_dependency(specifier) => None,
             _ => {
                 let configured = self.node()[1].resolve_file(from, specifier).ok().map(|it| it.into_path_buf());
                 configured.or_else(|| self.in_workspace(from, specifier)).or_else(|| self.by_alias(from, specifier))
@@ -116,6 +134,14 @@ impl Project {
         self.node()[0].resolve(folder, specifier).ok().map(|found| found.into_path_buf())
     }
 
+    fn is_dependency(&self, specifier: &str) -> bool {
+        let name = package_name(specifier);
+        !specifier.starts_with(['~', '$', '#'])
+            && !specifier.starts_with("@/")
+            && self.packages().dependencies.contains(name)
+            && !self.packages().folders.contains_key(name)
+    }
+
     /// A package of this repository. Its source comes first, since its build is rarely there.
     fn in_workspace(&self, from: &Path, specifier: &str) -> Option<PathBuf> {
         let name = package_name(specifier);
@@ -130,28 +156,31 @@ impl Project {
     /// An alias from a framework's or bundler's configuration, which is code and is not run: the nearest file whose
     /// path ends as the specifier does.
     fn by_alias(&self, from: &Path, specifier: &str) -> Option<PathBuf> {
-        let (path, _) =
-            alias_path(specifier).filter(|_| !self.packages().dependencies.contains(package_name(specifier)))?;
-        let without_extension =
-            |path: &Path| if Language::of(path).is_some() { path.with_extension("") } else { path.to_owned() };
-        let wanted = without_extension(Path::new(path));
-        let index = format!("{path}/index");
-        let matches =
-            |file: &Path| [wanted.as_path(), Path::new(&index)].iter().any(|it| file.with_extension("").ends_with(it));
-        self.nearest(from, path, matches).or_else(|| self.nearest(from, &index, matches))
+        let (path, _) = alias_path(specifier)?;
+        let wanted =
+            if Language::of(Path::new(path)).is_some() { Path::new(path).with_extension("") } else { path.into() };
+        let is_index = |file: &Path| {
+            file.file_stem().is_some_and(|stem| stem == "index")
+                && file.parent().is_some_and(|it| it.ends_with(&wanted))
+        };
+        self.nearest(from, path, |file| file.with_extension("").ends_with(&wanted) || is_index(file))
     }
 
     fn nearest(&self, from: &Path, path: &str, matches: impl Fn(&Path) -> bool) -> Option<PathBuf> {
         let by_stem = self.resolver.by_stem.get_or_init(|| {
-            let mut by_stem: FxHashMap<String, Vec<usize>> = FxHashMap::default();
+            let mut by_stem: FxHashMap<u64, Vec<usize>> = FxHashMap::default();
             for (index, file) in self.listed.iter().enumerate() {
-                let name = file.path.file_name().unwrap_or_default().to_string_lossy();
-                by_stem.entry(stem(&name).to_owned()).or_default().push(index);
+                let path = file.path.to_string_lossy();
+                let mut names = path.rsplit(std::path::is_separator).map(stem);
+                let own = names.next().unwrap_or_default();
+                for name in [own].into_iter().chain(names.take(usize::from(own == "index"))) {
+                    by_stem.entry(name_hash(name)).or_default().push(index);
+                }
             }
             by_stem
         });
         let candidates =
-            by_stem.get(stem(path))?.iter().map(|&index| &self.listed[index].path).filter(|it| matches(it));
+            by_stem.get(&name_hash(stem(path)))?.iter().map(|&index| &self.listed[index].path).filter(|it| matches(it));
         candidates.min_by_key(|it| (std::cmp::Reverse(shared_depth(it, from)), it.components().count())).cloned()
     }
 
@@ -159,7 +188,7 @@ impl Project {
         self.resolver.packages.get_or_init(|| {
             let mut packages = Packages::default();
             for file in
-                self.listed.iter().filter(|it| it.language == Language::Json && it.path.ends_with("package.json"))
+                self.listed.iter().filter(|it| it.path.as_os_str().as_encoded_bytes().ends_with(b"package.json"))
             {
                 let Some(json) = read_package(&file.path) else { continue };
                 if let (Some(name), Some(folder)) = (json["name"].as_str(), file.path.parent()) {

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use rayon::prelude::*;
@@ -29,11 +30,16 @@ impl Mentions {
     }
 }
 
-/// For each listed file, its specifiers.
-pub(super) type ImportIndex = Vec<Specifiers>;
+#[derive(Default)]
+pub(super) struct ImportIndex {
+    /// For each listed file.
+    specifiers: Vec<Specifiers>,
+    /// The hash of each specifier's stem, sorted, with the index of its file and its own there.
+    by_stem: OnceLock<Vec<(u64, u32, u32)>>,
+}
 
 #[derive(Default)]
-pub(super) struct Specifiers {
+struct Specifiers {
     text: String,
     /// The hash of each one's stem, its place in `text`, and whether a `<script>` tag names it.
     entries: Vec<(u64, Range<u32>, bool)>,
@@ -60,7 +66,7 @@ impl Project {
         };
         let (mentions, imports): (Vec<_>, Vec<_>) = self.listed.par_iter().map_init(Vec::new, scan).unzip();
         self.listed.iter_mut().zip(mentions).for_each(|(file, mentions)| file.mentions = mentions);
-        self.imports = imports;
+        self.imports = ImportIndex { specifiers: imports, by_stem: OnceLock::new() };
     }
 
     /// The scripts and pages under `folder` that hold one of `words`.
@@ -68,7 +74,11 @@ impl Project {
         let searcher = searcher(words);
         let holds_word =
             |buffer: &mut Vec<u8>, file: &'_ Listed| self.with_text(file, buffer, |text| searcher.is_match(text));
-        let under = self.listed.par_iter().filter(|file| file.path.starts_with(folder));
+        let prefix = folder.join("");
+        let first = self.listed.partition_point(|file| file.path.as_os_str() < prefix.as_os_str());
+        let is_under =
+            |file: &Listed| file.path.as_os_str().as_encoded_bytes().starts_with(prefix.as_os_str().as_encoded_bytes());
+        let under = self.listed[first..][..self.listed[first..].partition_point(is_under)].par_iter();
         under
             .map_init(Vec::new, |buffer, file| holds_word(buffer, file)?.then_some(file.path.as_path()))
             .flatten()
@@ -77,15 +87,38 @@ impl Project {
 
     /// The files that import `path` or load it with a `<script>` tag.
     pub fn importers(&self, path: &Path) -> Vec<&Path> {
-        let stems: Vec<u64> = self.stems_of(path).iter().map(|stem| name_hash(stem)).collect();
-        let imports_it = |(file, specifiers): &(&Listed, &Specifiers)| {
-            specifiers.entries.iter().filter(|(stem, ..)| stems.contains(stem)).any(|(_, range, is_tag)| {
-                let kind = if *is_tag { ImportKind::ScriptTag } else { ImportKind::Static };
-                let specifier = &specifiers.text[range.start as usize..range.end as usize];
-                matches!(self.resolve(&file.path, specifier, kind), Target::File(target) if target == path)
-            })
+        let ImportIndex { specifiers, by_stem } = &self.imports;
+        let by_stem = by_stem.get_or_init(|| {
+            let files = specifiers.iter().zip(0..);
+            let mut all: Vec<_> = files
+                .flat_map(|(it, file)| it.entries.iter().zip(0..).map(move |(entry, at)| (entry.0, file, at)))
+                .collect();
+            all.sort_unstable();
+            all
+        });
+        let with_stem =
+            |stem: u64| by_stem[by_stem.partition_point(|it| it.0 < stem)..].iter().take_while(move |it| it.0 == stem);
+        let imports_it = |&&(_, file, at): &&(u64, u32, u32)| {
+            let (from, Specifiers { text, entries }) = (&self.listed[file as usize].path, &specifiers[file as usize]);
+            let (_, range, is_tag) = &entries[at as usize];
+            let (specifier, kind) = (
+                &text[range.start as usize..range.end as usize],
+                if *is_tag { ImportKind::ScriptTag } else { ImportKind::Static },
+            );
+            (*is_tag || may_lead_to(from, specifier, path))
+                && matches!(self.resolve(from, specifier, kind), Target::File(target) if target == path)
         };
-        self.listed.iter().zip(&self.imports).filter(imports_it).map(|(file, _)| file.path.as_path()).collect()
+        let mut files: Vec<u32> = self
+            .stems_of(path)
+            .into_iter()
+            .map(name_hash)
+            .flat_map(with_stem)
+            .filter(imports_it)
+            .map(|it| it.1)
+            .collect();
+        files.sort_unstable();
+        files.dedup();
+        files.into_iter().map(|file| self.listed[file as usize].path.as_path()).collect()
     }
 
     /// The imports of `file` that lead to `path`, with their indexes.
@@ -113,6 +146,19 @@ impl Project {
             }
         }
     }
+}
+
+/// Rules out most specifiers without asking the file system: a relative one stays within the folder that it climbs to,
+/// and one with several parts names the file's folder.
+fn may_lead_to(from: &Path, specifier: &str, target: &Path) -> bool {
+    let target = target.as_os_str().as_encoded_bytes();
+    let folder = specifier.rsplit('/').nth(1).filter(|name| {
+        name.starts_with(char::is_alphabetic) && specifier.starts_with(['.', '~'])
+            || specifier.starts_with("@/") && *name != "@"
+    });
+    let base = from.ancestors().nth(1 + specifier.matches("..").count()).filter(|_| specifier.starts_with('.'));
+    base.is_none_or(|base| target.starts_with(base.as_os_str().as_encoded_bytes()))
+        && folder.is_none_or(|name| memchr::memmem::find(target, name.as_bytes()).is_some())
 }
 
 /// Through `take`, which spares the system calls with which a plain `File` first finds its size.

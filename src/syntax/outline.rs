@@ -47,6 +47,8 @@ pub struct Definition {
     pub name: Name,
     /// Where the name can mean this definition.
     pub reach: Range<u32>,
+    /// It is a function with a parameter, and so can be given a tool.
+    pub takes_input: bool,
     pub owner: Option<u32>,
 }
 

@@ -125,3 +125,11 @@ pub fn assert_no_faults(faults: impl Iterator<Item = Option<String>>) {
     let faults: Vec<String> = outcomes.into_iter().flatten().collect();
     assert!(faults.is_empty(), "{} cases failed:\n{}", faults.len(), faults.join("\n"));
 }
+
+/// Says that a test cannot run here. In CI, where everything is installed, that is a failure.
+pub fn left_out(what: &str) {
+    assert!(std::env::var_os("CI").is_none(), "CI lacks something: {what}");
+    // Written directly, since the test runner hides what `eprintln!` prints in a test that passes.
+    std::io::Write::write_all(&mut std::io::stderr(), format!("left out: {what}\n").as_bytes())
+        .expect("standard error");
+}

@@ -79,9 +79,15 @@ impl Lowerer {
         is_constructor: bool,
         body: impl FnOnce(&mut Self) -> Vec<Stmt>,
     ) -> Function {
-        self.functions.push(FunctionScope::new(span.start..span.end, is_constructor));
+        let has_parameters = !parameters.is_empty();
+        let is_owners_own = self.functions.last().is_none_or(|outer| outer.owner != self.owner);
+        self.functions
+            .push(FunctionScope { owner: self.owner, ..FunctionScope::new(span.start..span.end, is_constructor) });
         let rest = parameters.rest.as_ref().map(|rest| self.binding(&rest.rest.argument));
         let parameters = parameters.items.iter().map(|parameter| self.parameter(parameter)).collect();
+        if let Some(owner) = self.owner.filter(|_| has_parameters && is_owners_own) {
+            self.outline.definitions[owner as usize].takes_input = true;
+        }
         let statements = body(self);
         let body = Block { statements, hoisted: self.functions.pop().map(|scope| scope.hoisted).unwrap_or_default() };
         Function { span, name: None, parameters, rest, body, is_arrow: false, is_generator: false, binds_name: false }

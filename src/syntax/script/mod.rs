@@ -51,11 +51,13 @@ struct FunctionScope {
     declared: FxHashSet<Name>,
     hoisted: Vec<Name>,
     is_constructor: bool,
+    /// The definition that it belongs to.
+    owner: Option<u32>,
 }
 
 impl FunctionScope {
     fn new(range: Range<u32>, is_constructor: bool) -> Self {
-        Self { range, declared: FxHashSet::default(), hoisted: Vec::new(), is_constructor }
+        Self { range, declared: FxHashSet::default(), hoisted: Vec::new(), is_constructor, owner: None }
     }
 }
 
@@ -187,7 +189,7 @@ impl Lowerer {
     /// Lowers something that `name` refers to within `reach`.
     fn defining<T>(&mut self, name: &str, reach: Range<u32>, lower: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.owner.replace(self.outline.definitions.len() as u32);
-        self.outline.definitions.push(Definition { name: name.into(), reach, owner: outer });
+        self.outline.definitions.push(Definition { name: name.into(), reach, takes_input: false, owner: outer });
         let lowered = lower(self);
         self.owner = outer;
         lowered

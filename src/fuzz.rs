@@ -1,0 +1,31 @@
+//! The door that the targets in `fuzz/` come through.
+
+use std::path::Path;
+
+use crate::config::{Config, Configs, Globs};
+use crate::lint::Analysis;
+use crate::project::Request;
+use crate::report::{Palette, Report, pretty};
+
+/// Lints one file of this name and draws its findings. Panics on an internal error, or on a span that splits a character.
+pub fn lint(name: &str, text: String) {
+    let path = Path::new("/webmcp-lint-fuzz").join(name);
+    let (configs, overlays) = (Configs::fixed(Config::default()), [(path.clone(), text.clone())].into_iter().collect());
+    let request = Request {
+        cwd: Path::new("/"),
+        paths: &[path],
+        configs: &configs,
+        exclude: &Globs::default(),
+        force_exclude: false,
+        overlays: &overlays,
+    };
+    let analysis = Analysis::new(&request, Vec::new()).expect("an overlay can be read");
+    let outcome = analysis.check();
+    assert!(analysis.project.errors().is_empty());
+    for finding in &outcome.findings {
+        assert!(text.get(finding.span.range()).is_some(), "{finding:?}");
+    }
+    let report =
+        Report { project: &analysis.project, findings: &outcome.findings, summary: &analysis.summary(&outcome) };
+    pretty::write(&mut Vec::new(), &report, Palette { is_coloured: false }).expect("a vector takes everything");
+}

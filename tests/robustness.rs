@@ -1,0 +1,100 @@
+//! Whatever a repository holds, the run ends, says what it could not check, and checks the other files.
+
+mod common;
+
+use common::{Site, assert_no_faults, description_of, list, script, text};
+
+/// Lints `contents` beside a file with a known fault, and gives the rules that fire on `contents`.
+fn rules_on(name: &str, contents: impl AsRef<[u8]>) -> Vec<String> {
+    let site = Site::new([("other.js", script("name: 'a b',"))]);
+    site.write(name, contents);
+    let run = site.run(&["--format", "json"]);
+    let report = run.json();
+    let (own, other): (Vec<_>, Vec<_>) =
+        list(&report["findings"]).iter().partition(|it| it["location"]["path"] == name);
+    assert_eq!((run.status, other.len()), (1, 1), "{name}: {}", run.stderr);
+    assert!(site.run(&[]).stdout.len() < 20_000, "{name} floods the terminal");
+    own.iter().map(|finding| text(&finding["rule"]).to_owned()).collect()
+}
+
+#[test]
+fn code_past_a_limit_is_a_finding() {
+    let nested = |open: &str, close: &str| format!("{}1{}", open.repeat(100_000), close.repeat(100_000));
+    let expressions = [
+        nested("(", ")"),
+        nested("{a:", "}"),
+        nested("!", ""),
+        nested("a=>", ""),
+        nested("a?b:", ""),
+        nested("a<", ""),
+    ];
+    for expression in expressions {
+        assert_eq!(rules_on("a.ts", script(&format!("x: {expression}"))), ["syntax-error"], "{}", &expression[..8]);
+    }
+    assert_eq!(rules_on("a.js", "if (a) b; else ".repeat(100_000) + &script("")), ["syntax-error"]);
+    assert_eq!(rules_on("webmcp.json", nested("[", "]")), ["syntax-error"]);
+}
+
+#[test]
+fn values_that_never_stop_growing_are_cut() {
+    let cases = [
+        ("let s = 'ab'; for (let i = 0; i < 99; i++) s += s;", "description: s", "long-description"),
+        ("", "description: 'a'.repeat(1e12)", "long-description"),
+        ("", &format!("description: {}'b'", "'a' + ".repeat(100_000)), "long-description"),
+        ("const f = () => f() + f();", "description: f()", "unresolved-tool"),
+        ("import { TEXT } from './a.js'; export * from './a.js';", "description: TEXT", "unresolved-tool"),
+        ("let s = {}; for (let i = 0; i < 99; i++) s = { anyOf: [s, s] };", "inputSchema: s", "unresolved-tool"),
+    ];
+    assert_no_faults(cases.into_iter().map(|(set_up, field, rule)| {
+        let rules = rules_on("a.js", format!("{set_up}\n{}", script(field)));
+        (!rules.iter().any(|it| it == rule)).then(|| format!("{set_up} {field:.40}: {rules:?}"))
+    }));
+}
+
+#[test]
+fn endless_code_and_schemas_that_refer_to_themselves_are_no_fault() {
+    assert!(rules_on("a.js", script("execute() { for (;;) {} }")).is_empty());
+    assert!(rules_on("a.js", script("inputSchema: { $ref: '#', default: {} }")).is_empty());
+    assert!(
+        rules_on("a.html", format!("<form toolname=a tooldescription=Opens. toolautosubmit>{}", "<div>".repeat(5000)))
+            .is_empty()
+    );
+}
+
+#[test]
+fn a_huge_line_and_binary_data_do_not_flood() {
+    assert_eq!(
+        rules_on("a.js", format!("/*{}*/{}", "x".repeat(3 << 20), script(&description_of(501)).replace('\n', ""))),
+        ["long-description"]
+    );
+    let noise: Vec<u8> = (0..50_000_u32).map(|at| (at.wrapping_mul(2_654_435_761) >> 24) as u8).collect();
+    assert_eq!(rules_on("a.js", [&noise, script("").as_bytes()].concat()), ["syntax-error"]);
+}
+
+#[test]
+fn files_as_people_save_them_give_the_same_findings() {
+    let code = script(&format!("description: `{}\n{}`,", "a".repeat(250), "b".repeat(250)));
+    let utf16: Vec<u8> = format!("\u{feff}{code}").encode_utf16().flat_map(u16::to_be_bytes).collect();
+    let site = Site::new([
+        ("a.js", code.clone().into_bytes()),
+        ("bom.js", format!("\u{feff}{code}").into_bytes()),
+        ("crlf.js", code.replace('\n', "\r\n").into_bytes()),
+        ("utf16.js", utf16),
+        ("shebang.js", format!("#!/usr/bin/env node\n{code}").into_bytes()),
+        ("jsx.js", format!("{code}export default <p />;").into_bytes()),
+        ("[id] (old)/A.JS", code.into_bytes()),
+    ]);
+    let report = site.report(&[]);
+    let messages: Vec<&str> = list(&report["findings"]).iter().map(|finding| text(&finding["message"])).collect();
+    assert_eq!(messages, ["the description of `get_hours` is 501 characters, over the budget of 500"; 7]);
+}
+
+#[cfg(unix)]
+#[test]
+fn pipes_and_link_loops_are_passed_over_unless_named() {
+    let site = Site::of(&format!("import './pipe.js';\n{}", script("")));
+    assert!(std::process::Command::new("mkfifo").arg(site.path().join("pipe.js")).status().expect("mkfifo").success());
+    std::os::unix::fs::symlink(".", site.path().join("here")).expect("a link");
+    std::os::unix::fs::symlink("loop.js", site.path().join("loop.js")).expect("a link");
+    assert_eq!((site.run(&[]).status, site.run(&["pipe.js"]).status, site.run(&["loop.js"]).status), (0, 2, 2));
+}
