@@ -146,11 +146,8 @@ fn faulty_tool() -> impl Strategy<Value = String> {
     (parts, select(vec!["document", "navigator"]), select(vec![", ", ",\n  ", ",\r\n\t", " /* 📚 */, "])).prop_map(
         |((name, fields), owner, gap)| {
             let name = format!("name: '{name}'");
-            let fields = [
-                &[&*name, "description: `Tells é ${'📚'.repeat(600)}`", "execute() {}"],
-                &fields[..],
-            ]
-            .concat();
+            let fields =
+                [&[&*name, "description: `Tells é ${'📚'.repeat(600)}`", "execute() {}"], &fields[..]].concat();
             format!("/* é */ {owner}.modelContext.registerTool({{ {} }});\n", fields.join(gap))
         },
     )

@@ -38,7 +38,7 @@ fn code_past_a_limit_is_a_finding() {
 #[test]
 fn values_that_never_stop_growing_are_cut() {
     let cases = [
-        ("let s = 'ab'; for (let i = 0; i < 99; i++) s += s;", "description: s", "long-description"),
+        ("let s = 'ab'; for (let i = 0; i < 99; i++) s += s;", "description: s", "unresolved-tool"),
         ("", "description: 'a'.repeat(1e12)", "long-description"),
         ("", &format!("description: {}'b'", "'a' + ".repeat(100_000)), "long-description"),
         ("const f = () => f() + f();", "description: f()", "unresolved-tool"),

@@ -2,6 +2,7 @@
 
 mod args;
 mod lint;
+mod progress;
 
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
@@ -88,10 +89,8 @@ impl Session {
         let exclude = Globs::new(self.shared.exclude.iter().map(String::as_str));
         let exclude = exclude.map_err(|cause| Error::new(format!("bad --exclude: {cause}")))?;
         let force_exclude = self.shared.force_exclude;
-        Analysis::new(
-            &Request { cwd: &self.cwd, paths, configs: &configs, exclude: &exclude, force_exclude, overlays },
-            levels.to_vec(),
-        )
+        let request = Request { cwd: &self.cwd, paths, configs: &configs, exclude: &exclude, force_exclude, overlays };
+        progress::during("Finding tools", || Analysis::new(&request, levels.to_vec()))
     }
 
     /// Says what was left out and what could not be read.

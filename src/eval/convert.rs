@@ -27,7 +27,7 @@ impl Value {
 
 impl Evaluator<'_> {
     /// `String(value)`. Several options become a hole.
-    pub fn to_str(&mut self, value: &Value, span: Span) -> Str {
+    pub fn string_of(&mut self, value: &Value, span: Span) -> Str {
         let text = match (value, self.kind(value)) {
             (Value::String(string), _) => return string.clone(),
             (Value::Undefined, _) => "undefined".to_owned(),
@@ -39,7 +39,7 @@ impl Evaluator<'_> {
             (_, Some(Kind::Array(items))) => {
                 let items = items.clone();
                 let joined = self.descend(|this| this.join(&items, &Value::text(",", span), span));
-                return self.to_str(&joined.unwrap_or_else(|| Value::opaque(Reason::Limit, span)), span);
+                return self.string_of(&joined.unwrap_or_else(|| Value::opaque(Reason::Limit, span)), span);
             }
             (_, Some(Kind::Plain)) => match self.get(value, "toString", span) {
                 Value::Undefined => "[object Object]".to_owned(),
@@ -60,11 +60,11 @@ impl Evaluator<'_> {
             let options = value.options();
             if options.len() > 1 && spellings.len() * options.len() <= MOST_SPELLINGS {
                 condition = condition.or(value.condition().cloned());
-                let endings: Vec<Str> = options.iter().map(|option| self.to_str(option, *span)).collect();
+                let endings: Vec<Str> = options.iter().map(|option| self.string_of(option, *span)).collect();
                 let extend = |start: Vec<Part>| endings.iter().map(move |end| [&start, end.parts()].concat());
                 spellings = spellings.into_iter().flat_map(extend).collect();
             } else {
-                let ending = self.to_str(value, *span);
+                let ending = self.string_of(value, *span);
                 if !self.spend(ending.parts().len() + ending.known_length() / 1024) {
                     return Value::opaque(Reason::Limit, *span);
                 }
@@ -86,16 +86,18 @@ impl Evaluator<'_> {
             if !std::mem::take(&mut is_first) {
                 parts.push(Item::one(separator.clone(), span));
             }
-            parts
-                .push(item.with(item.value.map(|it| if it.is_nullish() { Value::text("", span) } else { it.clone() })));
+            let spelt = item.value.map(|it| if it.is_nullish() { Value::text("", span) } else { it.clone() });
+            // `undefined` also stands for the falsy left side of `&&`, so the doubt must not be merged away.
+            let is_merged = spelt.options().len() < item.value.options().len();
+            parts.push(item.with(if is_merged { Value::derived([item.value.clone()], item.span) } else { spelt }));
         }
         self.concatenate(&parts, span)
     }
 
     /// The value as a string field. Of several options, the longest stands for all.
-    pub fn to_text(&mut self, value: &Value, span: Span) -> Field<Text> {
+    pub fn text_of(&mut self, value: &Value, span: Span) -> Field<Text> {
         let known = value.options().iter().filter(|it| it.unknown().is_none() && !matches!(it, Value::Undefined));
-        let strings: Vec<Str> = known.map(|option| self.to_str(option, span)).collect();
+        let strings: Vec<Str> = known.map(|option| self.string_of(option, span)).collect();
         self.spend(strings.iter().map(|string| string.known_length() / 16).sum());
         let gap = || value.as_cause(span).explain();
         match strings.into_iter().max_by_key(Str::known_length) {

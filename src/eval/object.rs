@@ -231,7 +231,7 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn property_key(&mut self, key: &Value, span: Span) -> Option<Name> {
-        self.to_str(key, span).exact().map(Name::from)
+        self.string_of(key, span).exact().map(Name::from)
     }
 
     pub fn set(&mut self, base: &Value, slot: Slot) {
@@ -306,7 +306,10 @@ impl Evaluator<'_> {
     pub fn copy_properties(&mut self, target: ObjectId, source: &Value, span: Span) {
         let doubt = (source.options().len() > 1).then(|| Doubt::Open(source.as_cause(span)));
         for option in source.options() {
-            let rest = option.object().and_then(|id| self.object(id).rest.clone()).or(option.unknown().cloned());
+            let rest = match option {
+                Value::String(text) if text.known_length() > 0 => Some(option.as_cause(span)),
+                _ => option.object().and_then(|id| self.object(id).rest.clone()).or(option.unknown().cloned()),
+            };
             if rest.is_some() {
                 self.object_mut(target).rest = rest;
             }

@@ -41,7 +41,7 @@ impl Snapshot {
                     _ => unknown(value, span),
                 }
             }
-            Value::String(_) | Value::Either(_) | Value::Unknown(_) => match evaluator.to_text(value, span) {
+            Value::String(_) | Value::Either(_) | Value::Unknown(_) => match evaluator.text_of(value, span) {
                 Field::Known(text) => {
                     self.size += text.value.len() / 64;
                     return Some(Json { span: text.span, kind: JsonKind::String(text) });

@@ -176,7 +176,7 @@ impl Search<'_> {
 
     /// Finds the scripts that define these globals, and has the entries that need them run again.
     pub(super) fn find_providers(&mut self, needs: &[(&str, FileId)]) {
-        let mut by_package: Vec<(Arc<File>, Vec<(&str, FileId)>)> = Vec::new();
+        let mut by_package: Vec<(Arc<File>, Vec<_>)> = Vec::new();
         for &(name, user) in needs.iter().filter(|(name, _)| !PLATFORM_GLOBALS.contains(name)) {
             let file = self.project.file(user);
             let package = self.project.package_folder(&file.path);

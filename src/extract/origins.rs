@@ -23,7 +23,7 @@ pub fn read(evaluator: &mut Evaluator, value: &Value, span: Span) -> Option<Fiel
         let is_branch = item.value.options().iter().all(|option| option.unknown().is_none());
         let development_only = development_only || is_branch && item.value.condition().is_some_and(is_environment_test);
         for option in item.value.options().iter().filter(|it| item.value.options().len() == 1 || !it.is_nullish()) {
-            let origin = match evaluator.to_text(option, item.span) {
+            let origin = match evaluator.text_of(option, item.span) {
                 Field::Known(text) => text,
                 Field::Unknown(gap) => Text::new(Vec::new(), item.span, Some(gap)),
                 Field::Absent => Text::computed("undefined", item.span),

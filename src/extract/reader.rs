@@ -77,9 +77,9 @@ impl Reader<'_, '_> {
         tool.carrier.infers_schema = self.library.shape == Shape::FormOptions;
         let [name, title, description, annotations] =
             ["name", "title", "description", "annotations"].map(|key| self.field(id, key, choice));
-        tool.name = self.evaluator.to_text(&name.value, name.span);
-        tool.title = self.evaluator.to_text(&title.value, title.span);
-        tool.description = self.evaluator.to_text(&description.value, description.span);
+        tool.name = self.evaluator.text_of(&name.value, name.span);
+        tool.title = self.evaluator.text_of(&title.value, title.span);
+        tool.description = self.evaluator.text_of(&description.value, description.span);
         let texts = [("name", &name), ("description", &description)];
         tool.tainted =
             texts.iter().filter_map(|(field, item)| Some((*field, taint::outside_source(&item.value)?))).collect();

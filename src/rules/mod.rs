@@ -74,7 +74,7 @@ pub fn check(inventory: &Inventory, policy: &dyn Policy) -> (Vec<Finding>, Vec<S
     // Lazy, so that it runs after every other finding has had its chance to use a suppression.
     let on_comments = std::iter::once(()).flat_map(|()| analysis::check_suppressions(policy));
 
-    let mut shared: IndexMap<(Rule, Span, String, Severity), (Draft, Vec<&Tool>)> = IndexMap::new();
+    let mut shared: IndexMap<_, (Draft, Vec<&Tool>)> = IndexMap::new();
     let mut suppressed = Vec::new();
     for (draft, tool) in
         on_tools.into_iter().chain(on_pages).chain(on_project.chain(on_comments).map(|draft| (draft, None)))

@@ -257,8 +257,11 @@ impl Evaluator<'_> {
                 let pair = [Item::one(items[at - 1].value.clone(), span), Item::one(items[at].value.clone(), span)];
                 let is_after = match comparator {
                     _ if !self.spend(1) || items.len() > 200 => None,
+                    _ if pair.iter().any(|item| matches!(item.value, Value::Undefined)) => {
+                        Some(!matches!(pair[1].value, Value::Undefined))
+                    }
                     Value::Undefined => {
-                        let [left, right] = pair.map(|item| self.to_str(&item.value, span));
+                        let [left, right] = pair.map(|item| self.string_of(&item.value, span));
                         left.exact().zip(right.exact()).map(|(a, b)| a.encode_utf16().gt(b.encode_utf16()))
                     }
                     _ => {

@@ -99,7 +99,7 @@ impl Evaluator<'_> {
                 this.clone()
             }
             "hasOwnProperty" if is_known => self.has_property(this, &first.exact()?, span),
-            "toString" if is_known && arguments.all.is_empty() => Value::String(self.to_str(this, span)),
+            "toString" if is_known && arguments.all.is_empty() => Value::String(self.string_of(this, span)),
             "valueOf" if is_known => this.clone(),
             // Rust and JavaScript round differently only on an exact half.
             "toFixed" if (this.number()? * 10f64.powf(first.number().unwrap_or(0.0))).fract().abs() != 0.5 => {
@@ -113,7 +113,7 @@ impl Evaluator<'_> {
         let (span, first) = (arguments.span, arguments.value(0));
         Some(match name {
             "String" if arguments.all.is_empty() => Value::text("", span),
-            "String" => first.map(|option| Value::String(self.to_str(option, span))),
+            "String" => first.map(|option| Value::String(self.string_of(option, span))),
             "Boolean" if !is_new => presence_test(&first, false, span),
             "Number" if !is_new => Value::Number(first.to_number()?),
             "structuredClone" => self.clone_deeply(&first, span),

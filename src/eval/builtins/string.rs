@@ -132,7 +132,7 @@ impl Evaluator<'_> {
                     None => replacement.clone(),
                 }
             };
-            let inserted = self.to_str(&inserted, span);
+            let inserted = self.string_of(&inserted, span);
             self.spend(inserted.parts().len() + string.parts().len())
                 .then(|| parts.extend_from_slice(inserted.parts()))?;
         }

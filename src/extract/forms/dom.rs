@@ -95,7 +95,7 @@ impl Dom {
                 if position.presence.cause().is_none()
                     || position.presence.is_same(&self.nodes[position.parent].presence) =>
             {
-                Content::Text(evaluator.to_str(&value, span))
+                Content::Text(evaluator.string_of(&value, span))
             }
             _ => Content::Unknown(value.as_cause(span)),
         };
@@ -254,7 +254,7 @@ pub fn attribute(evaluator: &mut Evaluator, slot: Slot) -> Option<Slot> {
     let value = match crate::extract::frameworks::unref(evaluator, &slot.value, slot.span) {
         Value::Undefined | Value::Null | Value::Bool(false) => return None,
         Value::Bool(true) => Value::text("", slot.span),
-        number @ Value::Number(_) => Value::String(evaluator.to_str(&number, slot.span)),
+        number @ Value::Number(_) => Value::String(evaluator.string_of(&number, slot.span)),
         other => other,
     };
     Some(Slot { key, value, ..slot })

@@ -99,7 +99,7 @@ impl Page<'_> {
             _ => None,
         };
         let mut text = |key: &str| match (form.get(key), form.more) {
-            (Some(slot), _) => evaluator.to_text(&slot.value.present(), slot.span),
+            (Some(slot), _) => evaluator.text_of(&slot.value.present(), slot.span),
             (None, Some(more)) if key != "tooltitle" => Field::Unknown(more.explain()),
             _ => Field::Absent,
         };
@@ -112,7 +112,7 @@ impl Page<'_> {
         tool.form = Some(Form { autosubmit, can_submit, ..facts });
         for name in names {
             let mut tool = tool.clone();
-            tool.name = form.get("toolname").map_or(unnamed.clone(), |slot| evaluator.to_text(name, slot.span));
+            tool.name = form.get("toolname").map_or(unnamed.clone(), |slot| evaluator.text_of(name, slot.span));
             tool.anchor = tool.name.known().map_or(form.tag, super::reader::anchor_of);
             let missing = [("toolname", tool.name.is_absent()), ("tooldescription", tool.description.is_absent())];
             let missing = missing.into_iter().filter(|(_, is_absent)| *is_absent);

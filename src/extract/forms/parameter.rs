@@ -102,7 +102,7 @@ impl FormReader<'_, '_> {
         let span = schema.span;
         let (mut alternatives, mut values) = (Vec::new(), Vec::new());
         for (id, value, title) in choices {
-            let Some(Field::Known(value)) = value.exact().is_some().then(|| self.evaluator.to_text(&value, span))
+            let Some(Field::Known(value)) = value.exact().is_some().then(|| self.evaluator.text_of(&value, span))
             else {
                 more = Some(self.minor_gap(self.dom.nodes[id].tag_span));
                 continue;
@@ -110,7 +110,7 @@ impl FormReader<'_, '_> {
             let mut alternative = Object::new(span);
             alternative.put_text("type", "string");
             alternative.put("const", JsonKind::String(value.clone()));
-            if let Some(Field::Known(title)) = title.map(|title| self.evaluator.to_text(&Value::String(title), span)) {
+            if let Some(Field::Known(title)) = title.map(|title| self.evaluator.text_of(&Value::String(title), span)) {
                 alternative.put("title", JsonKind::String(title));
             }
             alternatives.push(alternative.finish());
@@ -166,11 +166,11 @@ impl FormReader<'_, '_> {
             (Some(description), false) => description,
             (Some((value, span)), true) => {
                 let advice = Part::computed(&format!(" ({DATE_ADVICE})"), span);
-                let own = self.evaluator.to_str(&value, span);
+                let own = self.evaluator.string_of(&value, span);
                 (Value::String(Str::new(own.parts().iter().cloned().chain([advice]))), span)
             }
         };
-        self.evaluator.to_text(&value, span)
+        self.evaluator.text_of(&value, span)
     }
 }
 

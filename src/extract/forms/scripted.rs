@@ -82,7 +82,7 @@ pub fn partial_schema(evaluator: &mut Evaluator, form: &Scripted, later: &[Scrip
         Gap { reason: "is in a form that the script finds while it runs".to_owned(), span, need: None, is_minor: true };
     let controls = later.iter().take_while(|element| !element.is_form()).filter_map(|control| {
         let description = control.attributes.iter().find(|slot| slot.key == "toolparamdescription")?;
-        let Field::Known(text) = evaluator.to_text(&description.value, description.span) else { return None };
+        let Field::Known(text) = evaluator.text_of(&description.value, description.span) else { return None };
         let mut schema = Object::new(control.element.span());
         schema.put("description", JsonKind::String(text));
         schema.gap = Some(gap.clone());
