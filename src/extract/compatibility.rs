@@ -5,7 +5,7 @@ use std::path::Path;
 use rustc_hash::FxHashSet;
 
 use super::page::{Registration, RemovedUse, Visit};
-use crate::model::{FileId, RemovedApi, UnsupportedUse};
+use crate::model::{FileId, Hint, RemovedApi, Source, Tool, UnsupportedUse};
 use crate::project::Project;
 
 /// Packages that keep `navigator.modelContext` alive.
@@ -57,11 +57,34 @@ fn is_supplied(project: &Project, visits: &[&Visit], polyfilled: &[&Path], used:
         return false;
     }
     // `@mcp-b/global` dropped these in version 3. A version that cannot be read gets the benefit of the doubt.
-    let version = POLYFILLS.iter().find_map(|name| project.dependency_version(&file.path, name));
-    let major = version.and_then(|it| it.trim_start_matches(['^', '~']).split('.').next()?.parse::<u32>().ok());
+    let major = POLYFILLS.iter().find_map(|name| major_version(project, &file.path, name));
     match used.api {
         RemovedApi::ProvideContext | RemovedApi::ClearContext => major.is_none_or(|major| major < 3),
         RemovedApi::WindowContext => false,
         _ => true,
     }
+}
+
+/// From version 5, `@mcp-b/global` stands in front of the browser and does not pass `consequentialHint` on.
+pub fn note_blocked_hint(project: &Project, polyfilled: &[&Path], tools: &mut [Tool]) {
+    const GLOBAL: &str = "@mcp-b/global";
+    let is_user = |path: &&&Path| {
+        path.extension().is_none_or(|it| it != "json")
+            && major_version(project, path, GLOBAL).is_some_and(|major| major >= 5)
+            && project.open(path).source.text.contains(GLOBAL)
+    };
+    let packages: FxHashSet<&Path> =
+        polyfilled.iter().filter(is_user).map(|path| project.package_folder(path)).collect();
+    let is_under_it = |tool: &&mut Tool| {
+        !packages.is_empty()
+            && tool.source == Source::Script
+            && packages.contains(project.package_folder(&project.file(tool.registrations[0].file).path))
+    };
+    for tool in tools.iter_mut().filter(is_under_it) {
+        tool.carrier.blocked_hints.push(Hint::Consequential);
+    }
+}
+
+fn major_version(project: &Project, path: &Path, package: &str) -> Option<u32> {
+    project.dependency_version(path, package)?.trim_start_matches(['^', '~']).split('.').next()?.parse().ok()
 }

@@ -8,6 +8,7 @@ use super::fallback;
 use super::page::{Registration, Visit};
 use super::search::Search;
 use crate::model::{Field, Gap, Need, Source, Span, Tool};
+use crate::project::Project;
 
 /// The registrations that stand for real calls. A wrapper that was entered without a caller stands only for itself.
 pub fn real_registrations(visits: &[&Visit]) -> Vec<Registration> {
@@ -157,4 +158,14 @@ pub fn pages(visits: &[&Visit], tools: &[Tool]) -> Vec<Vec<usize>> {
     pages.sort();
     pages.dedup();
     pages
+}
+
+/// A known library's calls are read by the table, so in its own repository its registering code seems to have no caller.
+pub fn drop_insides_of_libraries(project: &Project, tools: &mut Vec<Tool>) {
+    let resolved = tools.iter().filter(|tool| !tool.is_unresolved());
+    let used: FxHashSet<String> = resolved.filter_map(|tool| tool.carrier.library.clone()).collect();
+    tools.retain(|tool| {
+        let awaits_callers = tool.name.text_gap().is_some_and(|gap| matches!(gap.need, Some(Need::Callers(_))));
+        !awaits_callers || !used.iter().any(|name| project.is_source_of(&project.file(tool.anchor.file).path, name))
+    });
 }

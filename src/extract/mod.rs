@@ -73,11 +73,13 @@ pub fn extract(project: &mut Project, extra_word: &str) -> Inventory {
     let visits = search.run(&seeds);
     let visits: Vec<&Visit> = visits.values().collect();
     let registrations = inventory::real_registrations(&visits);
-    let unsupported =
-        compatibility::dependencies(project, &visits, &registrations, &paths(&|it| it.mentions.has(POLYFILL)));
+    let polyfilled = paths(&|it| it.mentions.has(POLYFILL));
+    let unsupported = compatibility::dependencies(project, &visits, &registrations, &polyfilled);
     let mut tools: Vec<Tool> = registrations.into_iter().map(|registration| registration.tool).collect();
     tools.extend(inventory::unreached(&search, &visits, &tools));
-    let tools = with_fallback(&search, inventory::merge(&search, tools));
+    let mut tools = with_fallback(&search, inventory::merge(&search, tools));
+    inventory::drop_insides_of_libraries(project, &mut tools);
+    compatibility::note_blocked_hint(project, &polyfilled, &mut tools);
     let unreadable = unreadable(&search, &seeds[..code.len()], &visits, &tools, &webmcp);
     let open_frames = visits.iter().flat_map(|visit| visit.open_frames.clone()).collect();
     Inventory { pages: inventory::pages(&visits, &tools), tools, open_frames, unsupported, unreadable }

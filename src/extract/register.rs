@@ -209,7 +209,11 @@ impl Page<'_> {
         let is_flag = |source: &Unknown| matches!(source.origin(), Origin::Opaque(Reason::Changes)).then_some(());
         let runs_once =
             evaluator.regions().iter().any(|region| region.doubt.cause().find(&mut |it| is_flag(it)).is_some());
-        (!cleans_up(hook) && !cleans_up(call) && !runs_once).then_some(hook)
+        // The root component lives as long as the page. React mounts even that one twice in development.
+        let host = self.search.project.file(hook.file);
+        let is_root =
+            ["App.vue", "app.vue", "App.svelte", "routes/+layout.svelte"].iter().any(|it| host.path.ends_with(it));
+        (!cleans_up(hook) && !cleans_up(call) && !runs_once && !is_root).then_some(hook)
     }
 
     /// Finds the object that the author wrote, and what the project's own wrapper left out of it.

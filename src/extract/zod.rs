@@ -153,8 +153,8 @@ impl Converter<'_, '_> {
         let fields = match method {
             "describe" => vec![("description", first)],
             "default" | "prefault" if !self.evaluator.is_callable(&first) => vec![("default", first)],
-            "min" | "gte" => vec![(least, first)],
-            "max" | "lte" => vec![(most, first)],
+            "min" | "gte" | "minimum" | "minLength" => vec![(least, first)],
+            "max" | "lte" | "maximum" | "maxLength" => vec![(most, first)],
             "length" => vec![(least, first.clone()), (most, first)],
             "nonempty" => vec![(least, Value::Number(1.0))],
             "gt" => vec![("exclusiveMinimum", first)],
@@ -166,6 +166,17 @@ impl Converter<'_, '_> {
             "regex" => vec![("pattern", self.evaluator.get(&first, "source", span))],
             "email" | "uuid" | "url" | "date" | "datetime" => vec![("format", Value::text(format_of(method), span))],
             "strict" => vec![("additionalProperties", Value::Bool(false))],
+            // `zod/mini` writes `.check(z.describe("…"))` for `.describe("…")`.
+            "check" | "with" => {
+                for check in arguments.iter().filter_map(|it| it.value.unknown()).filter(|it| is_zod(it)) {
+                    if let Origin::Call { callee, arguments } = check.origin() {
+                        let method = callee.unknown()?.name()?;
+                        let span = arguments.first().map_or(span, |first| first.span);
+                        schema = self.modified(schema, method, arguments, span)?;
+                    }
+                }
+                return Some(schema);
+            }
             "meta" | "openapi" => {
                 self.evaluator.copy_properties(id, &first, span);
                 Vec::new()

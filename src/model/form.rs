@@ -21,6 +21,6 @@ pub enum Loss {
     SharedName { name: String, other: Span },
     File,
     ReadOnly,
-    DescriptionOnMember,
+    DescriptionOnMember { name: String },
     DescriptionOnLabel,
 }

@@ -115,7 +115,7 @@ impl Filter<'_> {
         } else if TOOL_OUTPUT.contains(&name) || self.is_package_root && BUILD_OUTPUT.contains(&name) {
             Some(Exclusion::Output)
         } else {
-            TESTS.contains(&name).then_some(Exclusion::Test)
+            (TESTS.contains(&name) || self.is_package_root && name == "conformance").then_some(Exclusion::Test)
         }
     }
 }

@@ -211,6 +211,12 @@ impl Project {
         path.ancestors().skip(1).find(is_package).unwrap_or(path)
     }
 
+    /// Whether `path` is part of the source of the package `name`.
+    pub fn is_source_of(&self, path: &Path, name: &str) -> bool {
+        let folders = self.packages().folders.get(package_name(name));
+        folders.is_some_and(|folders| folders.iter().any(|folder| folder == self.package_folder(path)))
+    }
+
     /// Whether the package around `path` names `module` among its dependencies or in its Nuxt configuration.
     pub fn is_configured_with(&self, path: &Path, module: &str) -> bool {
         let files = ["package.json", "nuxt.config.ts", "nuxt.config.js", "nuxt.config.mjs"];

@@ -59,7 +59,7 @@ fn lost(span: Span, loss: &Loss) -> Draft {
             "a control that is `readonly`",
             "remove `readonly` if the agent should fill it in, or else `toolparamdescription`",
         ),
-        Loss::DescriptionOnMember => draft(
+        Loss::DescriptionOnMember { .. } => draft(
             "a description that is on one member of a group",
             "move `toolparamdescription` to a `<fieldset>` around the group",
         ),

@@ -5,7 +5,7 @@ use jsonschema::error::ValidationErrorKind;
 use serde_json::Value;
 
 use super::{Draft, Rule, Subject, TOOL};
-use crate::model::{Field, Json, JsonKind, Label, Span, Subschema, Tool, is_valid_pattern, quote, subschemas};
+use crate::model::{Field, Json, JsonKind, Label, Loss, Span, Subschema, Tool, is_valid_pattern, quote, subschemas};
 
 /// Keywords of which one says what kind of value a parameter takes.
 const TYPE_KEYWORDS: &[&str] = &["type", "enum", "const", "$ref", "anyOf", "oneOf", "allOf", "properties", "items"];
@@ -15,9 +15,15 @@ pub(super) fn check(Subject { tool, .. }: &Subject, drafts: &mut Vec<Draft>) {
     drafts.extend(undeclared(tool));
     let Some(root) = tool.input_schema.known() else { return };
     // The browser makes a form's schema, so only its descriptions are the author's to mend.
-    if tool.form.is_some() {
+    if let Some(form) = &tool.form {
         let help = "give the control a `<label>` or a `toolparamdescription`; a group takes that of its `<fieldset>`";
-        let named = subschemas(root).into_iter().filter(|schema| !schema.path.is_empty());
+        // A description that was written and lost has its own finding.
+        let is_lost = |key: &str| {
+            form.losses.iter().any(|(_, loss)| matches!(loss, Loss::DescriptionOnMember { name } if name == key))
+        };
+        let named = subschemas(root)
+            .into_iter()
+            .filter(|it| !it.path.is_empty() && it.parameter.is_some_and(|it| !is_lost(&it.key)));
         return drafts.extend(named.filter_map(|schema| undescribed(root, &schema)).map(|draft| draft.help(help)));
     }
     let first = drafts.len();

@@ -111,7 +111,9 @@ impl FormReader<'_, '_> {
         }
         if nodes.len() == 1 || is_choice {
             let ignored = nodes.iter().filter(|_| nodes.len() > 1).filter_map(|node| described_at(node));
-            facts.losses.extend(ignored.take(1).map(|span| (span, Loss::DescriptionOnMember)));
+            facts
+                .losses
+                .extend(ignored.take(1).map(|span| (span, Loss::DescriptionOnMember { name: name.to_owned() })));
             return is_fillable(nodes[0]).then(|| group.to_vec());
         }
         // Controls in branches or in components may never be there together.
