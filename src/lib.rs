@@ -1,5 +1,6 @@
 //! A linter for WebMCP tools. `docs/architecture.md` is the map of these modules.
 
+mod browser;
 mod cli;
 mod config;
 mod error;
@@ -9,6 +10,7 @@ mod fix;
 #[cfg(fuzzing)]
 pub mod fuzz;
 mod lint;
+mod lsp;
 mod model;
 mod project;
 mod report;

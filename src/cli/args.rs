@@ -1,4 +1,5 @@
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 
@@ -10,9 +11,10 @@ Examples:
   webmcp-lint src/tools.ts               Report only what touches this file
   webmcp-lint --rule hints=warning       Do not fail on the rules about hints
   webmcp-lint --diff --unsafe-fixes      Show every fix as a patch
-  webmcp-lint --write-baseline b.json    Accept today's findings; --baseline b.json then reports only new ones
+  webmcp-lint --write-baseline b.json    Accept today's findings, for use with --baseline
   webmcp-lint --format github            Annotate a pull request
   webmcp-lint tools                      List the tools, with their budget use
+  webmcp-lint page dist --run            Check a built site in Chrome, with its outputs
   webmcp-lint explain long-description   Read about a rule
 
 Exit status: 0 when nothing reaches --fail-on, 1 when something does, 2 when the run could not be done as asked.";
@@ -40,6 +42,14 @@ pub enum Command {
         #[arg(long, value_enum, default_value_t)]
         format: ToolsFormat,
     },
+    /// Lint running pages in Chrome or Chromium
+    Page(Page),
+    /// Run as a language server, on standard input and output
+    Server {
+        /// Has no effect; some editors always pass it
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
     /// List the rules
     Rules,
     /// Print a rule's page
@@ -54,6 +64,51 @@ pub struct Lint {
     /// Files and folders to report on. The project around them is read as far as needed; `-` is standard input
     #[arg(value_name = "PATH", default_value = ".")]
     pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub reporting: Reporting,
+    /// The path that standard input stands for
+    #[arg(long, value_name = "FILE")]
+    pub stdin_filename: Option<PathBuf>,
+    /// Apply the fixes that cannot change behaviour
+    #[arg(long)]
+    pub fix: bool,
+    /// Also apply or show the fixes that add, move or correct a hint, an origin or the API used
+    #[arg(long, requires = "fixing")]
+    pub unsafe_fixes: bool,
+    /// Print the fixes as a patch, and change no file
+    #[arg(long, conflicts_with = "write_baseline")]
+    pub diff: bool,
+}
+
+#[derive(Args)]
+pub struct Page {
+    /// Addresses to open. A folder or an HTML file is served on loopback
+    #[arg(value_name = "URL", required = true)]
+    pub targets: Vec<String>,
+    /// Call the read-only tools, and those in `[page.inputs]`, to measure their output
+    #[arg(long)]
+    pub run: bool,
+    /// List the tools instead of the findings
+    #[arg(long, conflicts_with_all = ["output", "baseline", "write_baseline", "require_tools"])]
+    pub list: bool,
+    /// The Chrome or Chromium to start
+    #[arg(long, value_name = "PROGRAM")]
+    pub browser: Option<PathBuf>,
+    /// Use a running browser, such as http://127.0.0.1:9222
+    #[arg(long, value_name = "URL", conflicts_with = "browser")]
+    pub cdp: Option<String>,
+    /// How long a page must go without a new tool, script or data before it is read
+    #[arg(long, value_name = "SECONDS", default_value = "2", value_parser = seconds)]
+    pub wait: Duration,
+    /// The longest wait for the browser, a page or an answer
+    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
+    pub timeout: Duration,
+    #[command(flatten)]
+    pub reporting: Reporting,
+}
+
+#[derive(Args)]
+pub struct Reporting {
     /// How to print the findings
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
@@ -69,24 +124,12 @@ pub struct Lint {
     /// Exit with status 1 when no tool is found
     #[arg(long)]
     pub require_tools: bool,
-    /// The path that standard input stands for
-    #[arg(long, value_name = "FILE")]
-    pub stdin_filename: Option<PathBuf>,
     /// Leave out the findings that this file holds
     #[arg(long, value_name = "FILE", conflicts_with = "write_baseline")]
     pub baseline: Option<PathBuf>,
     /// Accept the current findings, by writing them to this file
-    #[arg(long, value_name = "FILE", conflicts_with = "diff")]
+    #[arg(long, value_name = "FILE")]
     pub write_baseline: Option<PathBuf>,
-    /// Apply the fixes that cannot change behaviour
-    #[arg(long)]
-    pub fix: bool,
-    /// Also apply or show the fixes that add, move or correct a hint, an origin or the API used
-    #[arg(long, requires = "fixing")]
-    pub unsafe_fixes: bool,
-    /// Print the fixes as a patch, and change no file
-    #[arg(long)]
-    pub diff: bool,
     /// Print only the findings that fail the run
     #[arg(long, short)]
     pub quiet: bool,
@@ -146,4 +189,9 @@ fn rule_level(setting: &str) -> Result<(Selector, Level), String> {
     let (name, level) = setting.split_once('=').ok_or("write NAME=LEVEL, as in `long-name=off`")?;
     let level = [Level::Error, Level::Warning, Level::Off].into_iter().find(|known| known.name() == level);
     Ok((Selector::try_from(name.to_owned())?, level.ok_or("the level is `error`, `warning` or `off`")?))
+}
+
+fn seconds(written: &str) -> Result<Duration, &'static str> {
+    let seconds = written.parse::<f64>().ok().filter(|it| (0.001..=3600.0).contains(it));
+    seconds.map(Duration::from_secs_f64).ok_or("write a number of seconds above 0, up to 3600")
 }

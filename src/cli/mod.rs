@@ -2,7 +2,9 @@
 
 mod args;
 mod lint;
+mod page;
 mod progress;
+mod report;
 
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
@@ -37,13 +39,21 @@ struct Session {
 }
 
 pub fn main() -> ExitCode {
-    let Cli { command, lint, shared } = Cli::parse();
+    let Cli { command, lint, mut shared } = Cli::parse();
+    // An editor opens any file, and must agree with a full run about which ones count.
+    shared.force_exclude |= matches!(command, Some(Command::Server { .. }));
     let session =
         Session { shared, cwd: std::env::current_dir().and_then(|cwd| cwd.canonicalize()).unwrap_or_default() };
     let status = on_workers(|| match command {
         None => session.lint(&lint),
         Some(Command::Completions { shell }) => session.completions(shell).map(|()| Status::Clean),
-        Some(Command::Tools { paths, format }) => session.tools(&paths, format),
+        Some(Command::Tools { paths, format }) => {
+            session.list(session.analyse(&paths, &[], &Overlays::default())?, format)
+        }
+        Some(Command::Page(page)) => session.page(&page),
+        Some(Command::Server { .. }) => {
+            crate::lsp::serve(&|paths, buffers| session.analyse(paths, &[], buffers)).map(|()| Status::Clean)
+        }
         Some(Command::Rules) => session.print(manual::write_rules).map(|()| Status::Clean),
         Some(Command::Explain { rule }) => {
             session.print(|out, palette| manual::write_page(out, rule, palette)).map(|()| Status::Clean)
@@ -64,8 +74,7 @@ fn on_workers(work: impl FnOnce() -> Result<Status, Error> + Send) -> Result<Sta
 }
 
 impl Session {
-    fn tools(&self, paths: &[PathBuf], format: ToolsFormat) -> Result<Status, Error> {
-        let analysis = self.analyse(paths, &[], &Overlays::default())?;
+    fn list(&self, analysis: Analysis, format: ToolsFormat) -> Result<Status, Error> {
         self.print(|out, palette| match format {
             ToolsFormat::Table => table::write(out, &analysis, palette),
             ToolsFormat::Json => json::write_tools(out, &analysis.project, analysis.tools()),
@@ -80,12 +89,16 @@ impl Session {
         self.print(|out, _| out.write_all(&script))
     }
 
+    fn configs(&self) -> Result<Configs, Error> {
+        match &self.shared.config {
+            Some(path) => Configs::from_file(path),
+            None if self.shared.no_config => Ok(Configs::fixed(Config::default())),
+            None => Ok(Configs::default()),
+        }
+    }
+
     fn analyse(&self, paths: &[PathBuf], levels: &[(Selector, Level)], overlays: &Overlays) -> Result<Analysis, Error> {
-        let configs = match &self.shared.config {
-            Some(path) => Configs::from_file(path)?,
-            None if self.shared.no_config => Configs::fixed(Config::default()),
-            None => Configs::default(),
-        };
+        let configs = self.configs()?;
         let exclude = Globs::new(self.shared.exclude.iter().map(String::as_str));
         let exclude = exclude.map_err(|cause| Error::new(format!("bad --exclude: {cause}")))?;
         let force_exclude = self.shared.force_exclude;

@@ -30,6 +30,16 @@ struct File {
     rules: IndexMap<Selector, Level>,
     overrides: Vec<OverrideEntry>,
     wrappers: Vec<Wrapper>,
+    page: Page,
+}
+
+/// For `webmcp-lint page --run`.
+#[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+struct Page {
+    /// The input for each named tool. A tool named here is called even if it changes data.
+    inputs: super::Inputs,
 }
 
 /// Limits in characters. A value equal to its budget passes.
@@ -177,6 +187,7 @@ impl File {
             levels: levels(self.rules),
             overrides: overrides.collect::<Result<_, Error>>()?,
             wrappers: self.wrappers.into_iter().map(|it| Library::configured(it.module, it.export)).collect(),
+            page_inputs: self.page.inputs,
         })
     }
 }

@@ -29,7 +29,11 @@ pub struct Config {
     pub levels: Vec<(Selector, Level)>,
     pub overrides: Vec<Override>,
     pub wrappers: Vec<Library>,
+    pub page_inputs: Inputs,
 }
+
+/// The input to call a tool with, by its name.
+pub type Inputs = indexmap::IndexMap<String, serde_json::Map<String, serde_json::Value>>;
 
 #[derive(Debug)]
 pub struct Override {

@@ -1,11 +1,14 @@
 //! One run, from the named paths to sorted findings.
 
 mod baseline;
+mod live;
+mod places;
 mod suppression;
 
+use std::path::Path;
 use std::sync::Arc;
 
-use crate::config::{Config, Settings};
+use crate::config::{Config, Configs, Settings};
 use crate::error::Error;
 use crate::model::{FileId, Finding, Inventory, Severity, Span, Tool};
 use crate::project::{File, Project, Request};
@@ -21,6 +24,8 @@ pub struct Analysis {
     /// By file id.
     files: Vec<Governed>,
     flags: Vec<(Selector, Level)>,
+    /// Set when the tools are those of running pages.
+    live: Option<live::Live>,
 }
 
 /// An opened file, with what the user has said about it.
@@ -45,6 +50,8 @@ pub struct Summary {
     pub errors: usize,
     pub warnings: usize,
     pub hidden: usize,
+    /// With `page --run`: the tools whose output is not known.
+    pub unmeasured: Option<usize>,
 }
 
 impl Analysis {
@@ -54,13 +61,28 @@ impl Analysis {
         let commented =
             project.listed.iter().filter(|it| it.mentions.has(crate::extract::EXTRA) && project.is_target(&it.path));
         commented.for_each(|file| _ = project.open(&file.path));
+        Ok(Self::govern(project, inventory, request.configs, flags, None))
+    }
+
+    fn govern(
+        project: Project,
+        inventory: Inventory,
+        configs: &Configs,
+        flags: Vec<(Selector, Level)>,
+        live: Option<live::Live>,
+    ) -> Self {
         let governed = |file: Arc<File>| {
             // A broken configuration under the named paths is among the project's errors already.
-            let config = request.configs.for_folder(file.folder()).unwrap_or_default();
+            let config = configs.for_folder(file.folder()).unwrap_or_default();
             Governed { config, suppressions: suppression::find(&file), file }
         };
         let files = (0..project.opened_count()).map(|id| governed(project.file(FileId(id as u32)))).collect();
-        Ok(Self { project, inventory, files, flags })
+        Self { project, inventory, files, flags, live }
+    }
+
+    /// Where the user is shown a span.
+    fn shown(&self, span: Span) -> Span {
+        self.live.as_ref().map_or(span, |live| live.places.of(span))
     }
 
     fn governed(&self, span: Span) -> &Governed {
@@ -77,15 +99,28 @@ impl Analysis {
 
     /// The tools with a span under the named paths.
     pub fn tools(&self) -> impl Iterator<Item = &Tool> {
-        self.inventory.tools.iter().filter(|tool| !tool.is_unresolved() && self.has_named_part(tool))
+        let tools = self.live.as_ref().map_or(&self.inventory.tools, |live| &live.tools);
+        tools.iter().filter(|tool| !tool.is_unresolved() && self.has_named_part(tool))
     }
 
     /// The findings with a span under the named paths, in source order.
     pub fn check(&self) -> Outcome {
         let (mut findings, suppressed) = rules::check(&self.inventory, self);
+        if let Some(live) = &self.live {
+            findings.iter_mut().for_each(|finding| live.places.move_finding(finding));
+        }
         findings.retain(|it| self.is_named(it.span) || it.other_places().any(|label| self.is_named(label.span)));
         findings.sort_by_cached_key(|it| (self.project.order(it.span), it.rule, it.message.clone()));
+        // Several pages may load one script.
+        findings.dedup_by(|a, b| self.live.is_some() && (a.span, a.rule, &a.message) == (b.span, b.rule, &b.message));
         Outcome { findings, hidden: suppressed.into_iter().filter(|&span| self.is_named(span)).count() }
+    }
+
+    /// The same, without the findings that a baseline holds.
+    pub fn check_against(&self, baseline: Option<&Path>) -> Result<Outcome, Error> {
+        let (baseline, mut outcome) = (baseline.map(Baseline::read).transpose()?, self.check());
+        baseline.into_iter().for_each(|baseline| baseline.apply(&self.project, &mut outcome));
+        Ok(outcome)
     }
 
     pub fn summary(&self, Outcome { findings, hidden }: &Outcome) -> Summary {
@@ -96,8 +131,9 @@ impl Analysis {
             .iter()
             .filter(|file| file.language != Language::Json && self.project.is_target(&file.path));
         let opened = self.files.iter().map(|governed| &governed.file);
+        let on_disk = listed.count() + opened.filter(|file| file.language == Language::Json && file.is_target).count();
         Summary {
-            files: listed.count() + opened.filter(|file| file.language == Language::Json && file.is_target).count(),
+            files: self.live.as_ref().map_or(on_disk, |live| live.files),
             tools: self.tools().count(),
             unresolved: self
                 .inventory
@@ -108,17 +144,20 @@ impl Analysis {
             errors: count(Severity::Error),
             warnings: count(Severity::Warning),
             hidden: *hidden,
+            unmeasured: self.live.as_ref().and_then(|live| live.unmeasured),
         }
     }
 }
 
 impl Policy for Analysis {
     fn settings(&self, span: Span, tool: Option<&str>) -> Settings<'_> {
-        let Governed { file, config, .. } = self.governed(span);
+        let Governed { file, config, .. } = self.governed(self.shown(span));
         config.settings(&file.path, tool, &self.flags)
     }
 
     fn suppresses(&self, rule: Rule, spans: &[Span], tool: Option<&Tool>) -> bool {
+        let moved = self.live.as_ref().zip(tool).map(|(live, tool)| live.places.of_tool(tool));
+        let (tool, spans) = (moved.as_ref().or(tool), &spans.iter().map(|&span| self.shown(span)).collect::<Vec<_>>());
         let own =
             tool.into_iter().flat_map(|tool| [&tool.anchor, &tool.definition].into_iter().chain(&tool.registrations));
         let mut files: Vec<&Governed> = spans.iter().chain(own).map(|&span| self.governed(span)).collect();
@@ -131,7 +170,8 @@ impl Policy for Analysis {
     }
 
     fn unused_suppressions(&self) -> Vec<(Span, Result<Selector, String>)> {
-        let all = self.files.iter().flat_map(|governed| &governed.suppressions);
+        // A running page shows only some of what its comments may be about.
+        let all = self.files.iter().filter(|_| self.live.is_none()).flat_map(|governed| &governed.suppressions);
         all.filter(|comment| !comment.is_used()).map(|comment| (comment.span, comment.selector.clone())).collect()
     }
 }

@@ -57,6 +57,8 @@ pub enum Source {
     Script,
     Form,
     Manifest,
+    /// Seen in a running page.
+    Page,
 }
 
 #[derive(Clone, Debug, Default)]

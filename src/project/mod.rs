@@ -91,11 +91,21 @@ fn language_of(path: &Path) -> Option<Language> {
 
 impl Project {
     pub fn list(request: &Request) -> Result<Self, Error> {
-        let listing = walk::list(request)?;
-        Ok(Self {
-            cwd: request.cwd.to_owned(),
+        Ok(Self::new(request.cwd, request.overlays.clone(), walk::list(request)?))
+    }
+
+    /// A project that is not on disk. All of `texts` is reported on, and the sorted `entries` are searched.
+    pub fn of_texts(cwd: &Path, texts: Overlays, entries: &[PathBuf]) -> Self {
+        let files = entries.iter().filter_map(|path| Listed::new(path.clone(), &Config::default(), true)).collect();
+        let listing = walk::Listing { files, targets: texts.keys().cloned().collect(), ..walk::Listing::default() };
+        Self::new(cwd, texts, listing)
+    }
+
+    fn new(cwd: &Path, overlays: Overlays, listing: walk::Listing) -> Self {
+        Self {
+            cwd: cwd.to_owned(),
             targets: listing.targets.into_iter().collect(),
-            overlays: request.overlays.clone(),
+            overlays,
             listed: listing.files,
             configs: listing.configs,
             left_out: listing.left_out,
@@ -103,7 +113,7 @@ impl Project {
             opened: RwLock::default(),
             imports: scan::ImportIndex::default(),
             resolver: resolve::Resolver::default(),
-        })
+        }
     }
 
     /// Whether findings in this path are reported.
@@ -170,7 +180,14 @@ impl Project {
     }
 
     pub fn display(&self, path: &Path) -> String {
-        relative_path(&self.cwd, path)
+        let shown = relative_path(&self.cwd, path);
+        // An address that stands in for a path has lost one of its two slashes.
+        match shown.split_once(":/") {
+            Some((scheme, rest)) if self.overlays.contains_key(path) && !scheme.contains('/') => {
+                format!("{scheme}://{rest}")
+            }
+            _ => shown,
+        }
     }
 }
 

@@ -49,6 +49,19 @@ impl Source {
         start..start + self.text[start..end].trim_end_matches(['\n', '\r']).len()
     }
 
+    /// The byte offset of a line and a UTF-16 column, both counted from 0, as browsers and editors give them.
+    pub fn offset_of_utf16(&self, line: usize, column: usize) -> usize {
+        if line >= self.line_starts().len() {
+            return self.text.len();
+        }
+        let (range, mut units) = (self.line_range(line + 1), 0);
+        let past = self.slice(range.clone()).char_indices().find(|(_, c)| {
+            units += c.len_utf16();
+            units > column
+        });
+        past.map_or(range.end, |(at, _)| range.start + at)
+    }
+
     pub fn slice(&self, range: Range<usize>) -> &str {
         self.text.get(range).unwrap_or_default()
     }

@@ -56,6 +56,8 @@ struct Summary {
     unresolved: usize,
     errors: usize,
     warnings: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unmeasured: Option<usize>,
 }
 
 #[derive(Serialize)]
@@ -99,8 +101,8 @@ pub fn write_findings(out: &mut dyn Write, Report { project, findings, summary }
             .map(|it| Related { message: &it.message, location: location(project, it.span) })
             .collect(),
     });
-    let &&crate::lint::Summary { files, tools, unresolved, errors, warnings, .. } = summary;
-    let summary = Summary { files, tools, unresolved, errors, warnings };
+    let &&crate::lint::Summary { files, tools, unresolved, errors, warnings, unmeasured, .. } = summary;
+    let summary = Summary { files, tools, unresolved, errors, warnings, unmeasured };
     write_document(out, &Findings { version: VERSION, findings: findings.collect(), summary })
 }
 
@@ -124,6 +126,7 @@ pub fn write_tools<'t>(
             Source::Script => "script",
             Source::Form => "form",
             Source::Manifest => "manifest",
+            Source::Page => "page",
         },
         refused: tool.is_refused(),
         unknown: tool.gaps().into_iter().map(|(field, _)| field).collect(),

@@ -101,6 +101,10 @@ fn summary_line(summary: &Summary, palette: Palette) -> String {
     } else {
         String::new()
     };
+    let hidden = match summary.unmeasured {
+        Some(count @ 1..) => format!("{hidden}; {} unmeasured", counted(count, "output")),
+        _ => hidden,
+    };
     match (summary.tools + summary.unresolved, summary.errors + summary.warnings) {
         (0, 0) => format!("{counts}{hidden}"),
         (_, 0) => format!("{counts}: {}{hidden}", palette.paint(GREEN, "no findings")),

@@ -1,0 +1,112 @@
+//! What the editor offers at the cursor: fixes, suppressions, and a tool's use of its budgets.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::convert::{self, Uris};
+use crate::fix::{self, Edit, Fix};
+use crate::lint::Analysis;
+use crate::model::{Finding, Hint, Span, Tool, escape_controls, grouped};
+use crate::project::File;
+use crate::rules::{Measure, Policy, Usage};
+use crate::syntax::Language;
+
+pub fn quick_fixes(analysis: &Analysis, findings: &[Finding], uris: &Uris, path: &Path, range: &Value) -> Value {
+    let (project, file) = (&analysis.project, analysis.project.open(path));
+    let (start, end) = (convert::offset(&file.source, &range["start"]), convert::offset(&file.source, &range["end"]));
+    let is_here =
+        |it: &&Finding| it.span.file == file.id && it.span.start as usize <= end && start <= it.span.end as usize;
+    let mut actions = Vec::new();
+    for finding in findings.iter().filter(is_here) {
+        let remedy = finding.remedy.as_ref().and_then(|remedy| fix::spell(project, remedy));
+        for fix in remedy.into_iter().chain(suppression(analysis, &file, finding)) {
+            let target = project.file(fix.file);
+            let edit =
+                |it: &Edit| json!({ "range": convert::range(&target.source, it.range.clone()), "newText": it.text });
+            actions.push(json!({
+                "title": fix.title,
+                "kind": "quickfix",
+                "isPreferred": fix.is_safe,
+                "diagnostics": [convert::diagnostic(project, uris, finding)],
+                "edit": { "changes": { uris.of(&target.path): fix.edits.iter().map(edit).collect::<Vec<_>>() } },
+            }));
+        }
+    }
+    actions.into()
+}
+
+/// A comment above the finding, or above its form, since no comment can stand inside a tag.
+fn suppression(analysis: &Analysis, file: &File, finding: &Finding) -> Option<Fix> {
+    let is_own = |tool: &&Tool| tool.exact_name().is_some_and(|name| finding.tools.iter().any(|it| it == name));
+    let form = analysis.tools().filter(is_own).find(|tool| tool.form.is_some() && tool.definition.file == file.id);
+    let line =
+        file.source.line_range(file.source.line_at(form.map_or(finding.span, |it| it.definition).start as usize));
+    let (open, close) = comment_marks(file, line.start, form.is_some()).filter(|_| finding.rule != "unused-ignore")?;
+    let written = file.source.slice(line.clone());
+    let indent = &written[..written.len() - written.trim_start().len()];
+    let line_end = if file.source.text.contains("\r\n") { "\r\n" } else { "\n" };
+    let text = format!("{indent}{open} webmcp-lint: ignore[{}]{close}{line_end}", finding.rule);
+    let edits = vec![Edit { range: line.start..line.start, text }];
+    Some(Fix { file: file.id, title: format!("Ignore {} here", finding.rule), edits, is_safe: false })
+}
+
+/// How to write a comment at the start of a line. Nothing where it would become part of a string, a tag or strict JSON.
+fn comment_marks(file: &File, at: usize, is_form: bool) -> Option<(&'static str, &'static str)> {
+    const SCRIPT: (&str, &str) = ("//", "");
+    const MARKUP: (&str, &str) = ("<!--", " -->");
+    let before = file.source.slice(0..at);
+    let in_frontmatter = before.starts_with("---") && !before.contains("\n---");
+    let script = match file.language {
+        Language::Json => return None,
+        Language::Markup(_) if !in_frontmatter => match before.rfind("<script") {
+            Some(start) if !before[start..].contains("</script") => &before[start..],
+            _ => return (before.rfind('<') <= before.rfind('>')).then_some(MARKUP),
+        },
+        _ => before,
+    };
+    let in_template = (script.matches('`').count() - script.matches("\\`").count()) % 2 == 1;
+    let is_child = script.trim_end().ends_with(['>', '}']) && !script.trim_end().ends_with("=>");
+    match (in_template, is_form) {
+        (true, _) => is_form.then_some(MARKUP),
+        (false, true) if is_child && file.source.slice(at..file.source.text.len()).trim_start().starts_with('<') => {
+            Some(("{/*", " */}"))
+        }
+        (false, _) => Some(SCRIPT),
+    }
+}
+
+pub fn hover(analysis: &Analysis, path: &Path, position: &Value) -> Option<Value> {
+    let file = analysis.project.open(path);
+    let at = convert::offset(&file.source, position);
+    let cursor = Span::new(file.id, at..at);
+    let is_here = |tool: &&Tool| {
+        let description = tool.description.known().map(|text| text.span);
+        description.into_iter().chain([tool.anchor, tool.definition.opening()]).any(|span| span.contains(cursor))
+    };
+    let cards: Vec<String> = analysis.tools().filter(is_here).map(|tool| card(analysis, tool)).collect();
+    // Plain text, so that nothing in a tool's name is read as Markdown.
+    (!cards.is_empty()).then(|| json!({ "contents": { "kind": "plaintext", "value": cards.join("\n\n") } }))
+}
+
+fn card(analysis: &Analysis, tool: &Tool) -> String {
+    let budgets = analysis.settings(tool.anchor, tool.exact_name()).budgets;
+    let usage = Usage::of(tool, budgets.count);
+    let mut lines = vec![format!("WebMCP tool {}", escape_controls(tool.exact_name().unwrap_or_default()))];
+    for (label, measure, budget) in [
+        ("name", usage.name, budgets.name),
+        ("description", usage.description, budgets.description),
+        ("longest parameter name", usage.param_name, budgets.param_name),
+        ("longest parameter description", usage.param_description, budgets.param_description),
+        ("output", usage.output, budgets.output),
+    ] {
+        lines.extend(measure.map(|Measure { length, is_exact }| {
+            let (least, over) =
+                (if is_exact { "" } else { "at least " }, if length > budget { ", over budget" } else { "" });
+            format!("{label}: {least}{} of {}{over}", grouped(length), grouped(budget))
+        }));
+    }
+    let stated = |hint: Hint| Some(format!("{}: {}", hint.key(), tool.hints.get(hint).known()?.value));
+    lines.extend(Hint::GUIDED.into_iter().filter_map(stated));
+    lines.join("\n")
+}

@@ -1,0 +1,184 @@
+//! `webmcp-lint page`, with a real browser and pages on loopback.
+
+mod common;
+
+use std::sync::{Arc, Mutex};
+
+use common::{Run, Site, description_of, left_out, list, rules_of, script, text};
+use serde_json::{Value, json};
+use tiny_http::{Header, Response, Server};
+
+/// Nothing when there is no browser.
+fn page(site: &Site, args: &[&str]) -> Option<Run> {
+    let run = site.run(&[&["page", "--wait", "1", "--format", "json"], args].concat());
+    if run.stderr.contains("no Chrome or Chromium was found") {
+        left_out("a test of `page`, which needs Chrome or Chromium");
+        return None;
+    }
+    Some(run)
+}
+
+/// Serves the same body for every path but `/`, and notes each request.
+fn serve(html: String, body: String) -> (u16, Arc<Mutex<Vec<String>>>) {
+    let server = Server::http("127.0.0.1:0").expect("a port");
+    let (port, seen) = (server.server_addr().to_ip().expect("an address").port(), Arc::new(Mutex::new(Vec::new())));
+    let log = seen.clone();
+    std::thread::spawn(move || {
+        for request in server.incoming_requests() {
+            log.lock().expect("a lock").push(format!("{} {}", request.method(), request.url()));
+            let status = if request.url() == "/gone" { 404 } else { 200 };
+            let response =
+                Response::from_string(if request.url() == "/" { &html } else { &body }).with_status_code(status);
+            let _ = request
+                .respond(response.with_header(Header::from_bytes("content-type", "text/html").expect("a header")));
+        }
+    });
+    (port, seen)
+}
+
+fn module(code: &str) -> String {
+    format!("<script type=module>\n{code}</script>")
+}
+
+fn finding<'r>(report: &'r Value, rule: &str) -> &'r Value {
+    list(&report["findings"]).iter().find(|it| it["rule"] == rule).unwrap_or_else(|| panic!("no {rule}: {report:#}"))
+}
+
+fn place(finding: &Value) -> String {
+    format!("{}:{}", text(&finding["location"]["path"]), finding["location"]["line"])
+}
+
+#[test]
+fn late_refused_and_form_tools_are_checked_in_the_served_source() {
+    let site = Site::of(
+        "--- site/index.html\n<script type=module src=tools.js></script>\n\
+         <form toolname=find_loaf tooldescription='Opens a loaf.'>\n<input name=flour><button>Go</button></form>\n\
+         --- site/tools.js\nconst { text } = await (await fetch('data.json')).json();\n\
+         const add = (tool, options) => document.modelContext.registerTool(tool, options).catch(() => {});\n\
+         setTimeout(() => add({ name: 'open_menu',\n  description: text, execute() {} }), 300);\n\
+         add({ name: 'open_map', description: 'Opens <b>{{ a }}</script>', execute() {} },\n  { exposedTo: ['http://partner.example'] });\n\
+         const old = new AbortController();\n\
+         await add({ name: 'gone', description: 'Opens it.', execute() {} }, old);\nold.abort();\n",
+    );
+    site.write("site/data.json", json!({ "text": "Opens it. ".repeat(60) }).to_string());
+    let Some(run) = page(&site, &["site", "site/index.html"]) else { return };
+    let report = run.json();
+    assert_eq!(
+        (run.status, &report["summary"]["tools"], list(&report["findings"]).len()),
+        (1, &json!(3), 3),
+        "{report:#}"
+    );
+    assert_eq!(place(finding(&report, "long-description")), "site/tools.js:4");
+    assert_eq!(place(finding(&report, "insecure-origin")), "site/tools.js:6");
+    assert_eq!(place(finding(&report, "undescribed-param")), "site/index.html:3");
+
+    let listed = page(&site, &["site", "--list"]).expect("a browser").json();
+    let map = list(&listed["tools"]).iter().find(|tool| tool["name"] == "open_map").expect("the refused tool");
+    assert_eq!(
+        json!([map["source"], map["refused"], map["description"]]),
+        json!(["page", true, "Opens <b>{{ a }}</script>"])
+    );
+}
+
+#[test]
+fn frames_of_other_sites_and_source_maps_are_followed() {
+    let (port, _) = serve(module(&script("name: 'get_the_hours_of_the_bakery_next_door',")), String::new());
+    let original = format!("// The source.\n{}", script(&description_of(501)));
+    let map = json!({ "version": 3, "sources": ["src/hours.ts"], "sourcesContent": [original], "mappings": "AACA" });
+    let site = Site::new([
+        (
+            "index.html",
+            format!(
+                "<script type=module src=a.js></script><iframe allow=tools src='http://localhost:{port}/'></iframe>"
+            ),
+        ),
+        (
+            "a.js",
+            format!("{}\n//# sourceMappingURL=a.js.map", original.replace("// The source.", "").replace('\n', "")),
+        ),
+        ("a.js.map", map.to_string()),
+    ]);
+    let Some(run) = page(&site, &["."]) else { return };
+    let report = run.json();
+    assert_eq!(place(finding(&report, "long-description")), "src/hours.ts:7");
+    assert_eq!(place(finding(&report, "long-name")), format!("http://localhost:{port}:7"));
+}
+
+#[test]
+fn only_run_calls_tools_and_only_the_safe_or_named_ones() {
+    let tool = |name: &str, fields: &str| script(&format!("name: '{name}', {fields}"));
+    let write = "description: 'Opens it.', annotations: { readOnlyHint: false },";
+    let needs = |rest: &str| {
+        format!(
+            "inputSchema: {{ type: 'object', required: ['q'], properties: {{ q: {{ type: 'string', description: 'A day.', {rest} }} }} }},"
+        )
+    };
+    let tools = [
+        tool(
+            "get_menu",
+            &format!("{} execute: async ({{ q }}) => (await fetch('/menu/' + q)).text(),", needs("enum: ['rye']")),
+        ),
+        tool("get_day", &format!("{} execute: () => fetch('/day'),", needs(""))),
+        tool("get_cart", "execute() { fetch('/cart', { method: 'DELETE' }); return 'ok'; },"),
+        tool("get_error", "execute() { throw new Error('no'); },"),
+        tool("get_never", "execute: () => new Promise(() => {}),"),
+        tool(
+            "get_risky",
+            "annotations: { readOnlyHint: true, consequentialHint: true }, execute: () => fetch('/risky'),",
+        ),
+        tool("open_till", &format!("{write} execute: () => fetch('/till'),")),
+        tool("open_door", &format!("{write} execute: ({{ id }}) => fetch('/door/' + id, {{ method: 'PUT' }}),")),
+    ];
+    let (port, seen) = serve(module(&tools.concat()), "é".repeat(1501));
+    let (url, site) =
+        (format!("http://127.0.0.1:{port}/"), Site::of("--- webmcp-lint.toml\n[page.inputs]\nopen_door = { id = 7 }"));
+    let calls = || {
+        seen.lock()
+            .expect("a lock")
+            .iter()
+            .filter(|it| !["GET /", "GET /favicon.ico"].contains(&it.as_str()))
+            .cloned()
+            .collect::<Vec<_>>()
+    };
+
+    let Some(quiet) = page(&site, &[&url]) else { return };
+    assert!(
+        !rules_of(&quiet.json()).contains("long-output") && quiet.stderr.contains("unmeasured") && calls().is_empty()
+    );
+
+    let run = page(&site, &[&url, "--run"]).expect("a browser");
+    let report = run.json();
+    assert_eq!(calls(), ["GET /menu/rye", "PUT /door/7"]);
+    assert!(text(&finding(&report, "long-output")["message"]).contains("`get_menu` is 1,501 characters"));
+    assert_eq!(finding(&report, "false-read-only-hint")["tool"], "get_cart");
+    assert_eq!((run.status, &report["summary"]["unmeasured"]), (1, &json!(6)));
+    for name in ["get_day", "get_cart", "get_error", "get_never", "get_risky", "open_till"] {
+        assert!(run.stderr.contains(&format!("`{name}` is unmeasured")), "{}", run.stderr);
+    }
+}
+
+#[test]
+fn a_page_that_does_not_load_is_status_2_and_leaves_no_profile() {
+    let (port, _) = serve(String::new(), "Not here".to_owned());
+    let site = Site::of("--- tmp/keep\n");
+    let mut command = site.command(&["page", &format!("http://127.0.0.1:{port}/gone")]);
+    let run: Run = command.env("TMPDIR", site.path().join("tmp")).output().expect("the binary runs").into();
+    if run.stderr.contains("no Chrome or Chromium was found") {
+        return left_out("a test of `page`, which needs Chrome or Chromium");
+    }
+    assert!(run.status == 2 && run.stderr.contains("status 404"), "{}", run.stderr);
+    assert_eq!(site.path().join("tmp").read_dir().expect("a folder").count(), 1);
+}
+
+#[test]
+fn no_browser_and_no_page_are_status_2_with_advice() {
+    let site = Site::of("--- index.html\n--- empty/a.txt\n");
+    for (args, advice) in [
+        ([".", "--browser=./none"], "--cdp"),
+        (["empty", "--run"], "index.html"),
+        (["shop.example", "--run"], "https://"),
+    ] {
+        let run = site.run(&[&["page"], &args[..]].concat());
+        assert!(run.status == 2 && run.stderr.contains(advice), "{}", run.stderr);
+    }
+}
