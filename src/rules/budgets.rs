@@ -74,7 +74,7 @@ pub(super) fn check(Subject { tool, budgets, .. }: &Subject, drafts: &mut Vec<Dr
         let measure = Measure { length: budgets.count.count(&output.text), is_exact: output.is_complete };
         drafts.extend(measure.breach(budgets.output).map(|breach| {
             Draft::new(Rule::LongOutput, output.span, format!("a result of {TOOL} {breach}"))
-                .label("returned here")
+                .label(if output.span == tool.anchor { "measured by calling it" } else { "returned here" })
                 .length(measure.length)
                 .help("return only the fields that the agent needs, or one page of a long list at a time")
         }));
