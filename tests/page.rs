@@ -182,3 +182,22 @@ fn no_browser_and_no_page_are_status_2_with_advice() {
         assert!(run.status == 2 && run.stderr.contains(advice), "{}", run.stderr);
     }
 }
+
+#[test]
+fn a_write_is_blocked_whatever_way_it_takes() {
+    let worker = "const worker = new SharedWorker(URL.createObjectURL(new Blob([`onconnect = ({ ports: [port] }) => { \
+        port.onmessage = () => fetch('${origin}/a', { method: 'PUT' }).finally(() => port.postMessage(1)); };`])));\n";
+    let bodies = [
+        "new Promise((done) => { worker.port.onmessage = done; worker.port.postMessage(1); })",
+        "fetch(`http://localhost:${location.port}/b`, { method: 'PATCH' })",
+        "addEventListener('pagehide', () => fetch('/c', { method: 'DELETE', keepalive: true }))",
+    ];
+    let tools = bodies.iter().zip(1..).map(|(body, at)| script(&format!("name: 'get_{at}', execute: () => {body},")));
+    let (port, seen) = serve(module(&tools.fold(worker.to_owned(), |code, tool| code + &tool)), String::new());
+    let Some(run) = page(&Site::of(""), &[&format!("http://127.0.0.1:{port}/"), "--run"]) else { return };
+    let report = run.json();
+    let accused = list(&report["findings"]).iter().filter(|it| it["rule"] == "false-read-only-hint");
+    assert_eq!(accused.map(|it| text(&it["tool"])).collect::<Vec<_>>(), ["get_1", "get_2"]);
+    assert!(seen.lock().expect("a lock").iter().all(|request| request.starts_with("GET")), "{seen:?}");
+    assert!(!run.stderr.contains("never went quiet"), "{}", run.stderr);
+}

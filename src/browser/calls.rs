@@ -4,14 +4,12 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use super::tab::{Context, Tab, text};
+use super::tab::{AFTERMATH, Context, Tab, text};
 use super::{Call, Frame, Snapshot};
 use crate::config::Inputs;
 use crate::model::quote;
 
 const LONGEST_CALL: Duration = Duration::from_secs(10);
-/// For the requests that a tool starts without waiting for them.
-const AFTERMATH: Duration = Duration::from_millis(200);
 
 pub fn run(tab: &mut Tab, snapshots: &[(Context, Snapshot)], frames: &mut [Frame], inputs: &Inputs) {
     let mut tools: Vec<(usize, &Value)> =

@@ -15,6 +15,8 @@ use crate::model::Method;
 
 /// A page that polls or streams never goes quiet.
 const LONGEST_UNREST: Duration = Duration::from_secs(10);
+/// For the requests that a page starts without waiting for them.
+pub const AFTERMATH: Duration = Duration::from_millis(200);
 
 /// Where one frame's own scripts run.
 #[derive(Clone)]
@@ -76,9 +78,12 @@ impl<'t> Tab<'t> {
             ("Network.setBypassServiceWorker", json!({ "bypass": true })),
             ("Target.setAutoAttach", json!({ "autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true })),
         ];
-        let interception = self.options.runs_tools.then(|| ("Fetch.enable", json!({})));
-        for (method, params) in domains.into_iter().chain(set_up).chain(interception) {
+        for (method, params) in domains.into_iter().chain(set_up) {
             self.connection.send(session, method, params)?;
+        }
+        // Screening the whole browser also covers shared workers and pop-ups, but the user's other tabs are left alone.
+        if self.options.runs_tools {
+            self.connection.send(if self.options.cdp.is_some() { session } else { "" }, "Fetch.enable", json!({}))?;
         }
         Ok(())
     }
@@ -213,6 +218,8 @@ impl<'t> Tab<'t> {
         let (id, kind) = (text(&params["requestId"]), text(&params["type"]));
         let status = params["response"]["status"].as_u64().unwrap_or_default();
         let has_failed = match event {
+            // The end of a worker's script is told only to the worker.
+            "Network.requestWillBeSent" if params["loaderId"] == "" => return,
             "Network.requestWillBeSent" if matches!(kind, "Document" | "Script" | "Fetch" | "XHR") => {
                 let url = Url::parse(text(&params["request"]["url"])).map(|url| without_secrets(&url));
                 self.pending.insert(id.to_owned(), (url.unwrap_or_default(), matches!(kind, "Document" | "Script")));
@@ -236,7 +243,9 @@ impl<'t> Tab<'t> {
 
     fn screen(&mut self, session: &str, paused: &Value) -> Result<(), Error> {
         let (id, request) = (&paused["requestId"], &paused["request"]);
-        let write = Method::named(text(&request["method"])).filter(|it| !matches!(it, Method::Get | Method::Post));
+        // A write to another origin is first seen as its preflight.
+        let method = request["headers"].get("Access-Control-Request-Method").unwrap_or(&request["method"]);
+        let write = Method::named(text(method)).filter(|it| !matches!(it, Method::Get | Method::Post));
         let (command, params) = match write.zip(self.blocked.as_mut()) {
             Some((method, blocked)) => {
                 blocked.push((
@@ -253,7 +262,12 @@ impl<'t> Tab<'t> {
 
 impl Drop for Tab<'_> {
     fn drop(&mut self) {
-        // Waited for, since a page that outlived the connection could send what was being blocked.
-        let _ = self.ask_within("", "Target.closeTarget", json!({ "targetId": self.target }), Duration::from_secs(2));
+        const LIMIT: Duration = Duration::from_secs(2);
+        // A page may save what a tool changed as it is left, so it is left while writes are still blocked.
+        if self.blocked.is_some() {
+            let _ = self.ask_within(&self.session.clone(), "Page.navigate", json!({ "url": "about:blank" }), LIMIT);
+            let _ = self.listen(AFTERMATH);
+        }
+        let _ = self.ask_within("", "Target.closeTarget", json!({ "targetId": self.target }), LIMIT);
     }
 }

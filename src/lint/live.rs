@@ -14,9 +14,9 @@ use crate::model::{Behaviour, Effect, EffectKind, Output, Source, Span, Tool};
 use crate::project::{Overlays, Project};
 use crate::rules::{Level, Selector};
 
-/// The browser escapes `<` in text and attributes when it writes a document out, so this is exact.
+/// Scripts, and comments, which may quote one. The browser escapes `<` in text and attributes when it writes them out.
 static SCRIPT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?s)<script[\s>].*?</script>").expect("the pattern is valid"));
+    LazyLock::new(|| Regex::new(r"(?s)<!--.*?-->|<script[\s>].*?</script>").expect("the pattern is valid"));
 
 pub struct Live {
     pub places: Places,

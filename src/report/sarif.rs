@@ -72,7 +72,12 @@ fn message(text: &str) -> Value {
 fn location(project: &Project, span: Span) -> Value {
     let Region { path, start, end } = Region::of(project, span);
     json!({
-        "artifactLocation": { "uri": utf8_percent_encode(&path, OUTSIDE_PATHS).to_string() },
+        "artifactLocation": { "uri": uri(path) },
         "region": { "startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column },
     })
+}
+
+/// A live page's source has an address already.
+fn uri(path: String) -> String {
+    if path.contains("://") { path } else { utf8_percent_encode(&path, OUTSIDE_PATHS).to_string() }
 }
