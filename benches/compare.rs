@@ -25,7 +25,7 @@ fn main() {
         let times = [
             median(folder, LINTER, &["--force-exclude", name]),
             median(folder, "rg", &["-l", "modelContext", "-g", FILE_TYPES, name]),
-            median(folder, "oxlint", &["-A", "all", "-D", "no-debugger", name]),
+            median(folder, "oxlint", &["-A", "all", "-D", "no-debugger", "--disable-nested-config", name]),
             path.is_file()
                 .then(|| median(folder, "eslint", &["--no-config-lookup", "--rule", "no-debugger: 2", name]))
                 .flatten(),
