@@ -98,3 +98,11 @@ fn pipes_and_link_loops_are_passed_over_unless_named() {
     std::os::unix::fs::symlink("loop.js", site.path().join("loop.js")).expect("a link");
     assert_eq!((site.run(&[]).status, site.run(&["pipe.js"]).status, site.run(&["loop.js"]).status), (0, 2, 2));
 }
+
+#[test]
+fn every_kind_of_line_end_counts_as_one_line() {
+    for line_end in ["\n", "\r\n", "\r"] {
+        let report = Site::new([("a.js", script("name: 'a b',").replace('\n', line_end))]).report(&[]);
+        assert_eq!(report["findings"][0]["location"]["line"], 6, "{line_end:?}");
+    }
+}

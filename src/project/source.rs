@@ -28,7 +28,9 @@ impl Source {
     }
 
     fn line_starts(&self) -> &[usize] {
-        let after_breaks = || memchr::memchr_iter(b'\n', self.text.as_bytes()).map(|at| at + 1);
+        let bytes = self.text.as_bytes();
+        let ends_line = |&at: &usize| !bytes[at..].starts_with(b"\r\n");
+        let after_breaks = || memchr::memchr2_iter(b'\n', b'\r', bytes).filter(ends_line).map(|at| at + 1);
         self.line_starts.get_or_init(|| std::iter::once(0).chain(after_breaks()).collect())
     }
 
