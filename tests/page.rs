@@ -201,3 +201,11 @@ fn a_write_is_blocked_whatever_way_it_takes() {
     assert!(seen.lock().expect("a lock").iter().all(|request| request.starts_with("GET")), "{seen:?}");
     assert!(!run.stderr.contains("never went quiet"), "{}", run.stderr);
 }
+
+#[test]
+fn an_empty_description_is_refused_in_a_script_and_not_in_a_form() {
+    let html = format!("<form toolname=a tooldescription></form>{}", module(&script("description: '',")));
+    let Some(run) = page(&Site::new([("index.html", html)]), &[".", "--list"]) else { return };
+    let refusals: Vec<Value> = list(&run.json()["tools"]).iter().map(|it| json!([it["name"], it["refused"]])).collect();
+    assert_eq!(refusals, [json!(["a", false]), json!(["get_hours", true])]);
+}

@@ -106,3 +106,18 @@ fn every_kind_of_line_end_counts_as_one_line() {
         assert_eq!(report["findings"][0]["location"]["line"], 6, "{line_end:?}");
     }
 }
+
+#[test]
+fn a_fix_writes_the_line_end_that_the_file_has() {
+    let lines = [
+        "document.modelContext.registerTool({",
+        "  name: 'get_hours',",
+        "  description: 'Tells the hours.', execute: () => 1 });",
+    ];
+    for line_end in ["\n", "\r\n", "\r"] {
+        let site = Site::new([("a.js", lines.join(line_end))]);
+        site.run(&["--fix", "--unsafe-fixes"]);
+        let fixed = [lines[0], lines[1], "  annotations: { readOnlyHint: true },", lines[2]];
+        assert_eq!(site.read("a.js"), fixed.join(line_end));
+    }
+}

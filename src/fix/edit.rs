@@ -136,10 +136,10 @@ fn add_hint(file: &File, site: HintSite, key: &str, value: bool) -> Option<Edit>
 
 /// What separates properties here: a new line with the indentation of this one, or a space.
 fn gap_before(file: &File, at: usize) -> String {
-    let line = file.source.line_range(file.source.line_at(at));
-    let (indentation, after) = (file.source.slice(line.start..at), &file.source.text[line.end..]);
+    let line = file.source.line_at(at);
+    let indentation = file.source.slice(file.source.line_range(line).start..at);
     match indentation.trim().is_empty() {
-        true => format!("{}{indentation}", if after.starts_with('\r') { "\r\n" } else { "\n" }),
+        true => format!("{}{indentation}", file.source.line_break(line)),
         false => " ".to_owned(),
     }
 }

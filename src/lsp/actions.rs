@@ -45,7 +45,7 @@ fn suppression(analysis: &Analysis, file: &File, finding: &Finding) -> Option<Fi
     let (open, close) = comment_marks(file, line.start, form.is_some()).filter(|_| finding.rule != "unused-ignore")?;
     let written = file.source.slice(line.clone());
     let indent = &written[..written.len() - written.trim_start().len()];
-    let line_end = if file.source.text.contains("\r\n") { "\r\n" } else { "\n" };
+    let line_end = file.source.line_break(file.source.line_at(line.start));
     let text = format!("{indent}{open} webmcp-lint: ignore[{}]{close}{line_end}", finding.rule);
     let edits = vec![Edit { range: line.start..line.start, text }];
     Some(Fix { file: file.id, title: format!("Ignore {} here", finding.rule), edits, is_safe: false })

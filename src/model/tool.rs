@@ -252,7 +252,8 @@ impl Tool {
     }
 
     pub fn has_empty_description(&self) -> bool {
-        self.source == Source::Script && self.description.known().and_then(Text::exact) == Some("")
+        let is_scripted = self.form.is_none() && self.source != Source::Manifest;
+        is_scripted && self.description.known().and_then(Text::exact) == Some("")
     }
 
     pub fn exposures(&self) -> &[Exposure] {

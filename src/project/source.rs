@@ -51,6 +51,12 @@ impl Source {
         start..start + self.text[start..end].trim_end_matches(['\n', '\r']).len()
     }
 
+    /// The line break to write beside a line: its own, or that of the line before the last.
+    pub fn line_break(&self, line: usize) -> &str {
+        let after = |line: usize| Some(self.slice(self.line_range(line).end..*self.line_starts().get(line)?));
+        (1..=line).rev().find_map(after).unwrap_or("\n")
+    }
+
     /// The byte offset of a line and a UTF-16 column, both counted from 0, as browsers and editors give them.
     pub fn offset_of_utf16(&self, line: usize, column: usize) -> usize {
         if line >= self.line_starts().len() {
