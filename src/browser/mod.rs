@@ -18,6 +18,7 @@ use url::Url;
 use crate::config::Inputs;
 use crate::error::Error;
 use crate::model::{Method, quote};
+use crate::project::Source;
 use connection::Connection;
 use launch::Browser;
 use serve::Folder;
@@ -61,7 +62,7 @@ pub struct Registration {
 pub struct Served {
     /// The real file for a served folder. Otherwise the address, which reads as a relative path.
     pub path: PathBuf,
-    pub text: String,
+    pub source: Source,
 }
 
 pub struct Call {

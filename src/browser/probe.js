@@ -1,7 +1,7 @@
 // Runs first in every frame. It notes each registration, since the browser tells neither origins nor refusals.
 (() => {
   /** @typedef {Record<string, any>} Bag */
-  /** @typedef {{ code: string, stack: string, name: string, signal?: AbortSignal, refusal?: string }} Entry */
+  /** @typedef {{ code: string, stack: string, name: string, signal?: AbortSignal, isRefused?: boolean }} Entry */
 
   const context = /** @type {Bag} */ (document).modelContext;
   if (!context) return;
@@ -49,7 +49,7 @@
     try {
       return await registerTool.apply(this, given);
     } catch (error) {
-      entry.refusal = /** @type {Error} */ (error).name;
+      entry.isRefused = true;
       throw error;
     }
   };
@@ -73,7 +73,7 @@
     const forms = [document, ...shadowRoots].flatMap((root) => [...root.querySelectorAll("form[toolname]")]);
     const standing = entries.filter((entry) => !entry.signal?.aborted);
     const seen = new Set([
-      ...standing.filter((entry) => !entry.refusal).map((entry) => entry.name),
+      ...standing.filter((entry) => !entry.isRefused).map((entry) => entry.name),
       ...forms.map((form) => Element.prototype.getAttribute.call(form, "toolname")),
     ]);
     const unseen = (tools ?? []).filter((tool) => !seen.has(tool.name));

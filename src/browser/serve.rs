@@ -63,8 +63,8 @@ fn answer(root: &Path, host: &str, request: Request) {
     let is_for_us = request.headers().iter().any(|header| header.field.equiv("host") && header.value == host);
     let path = file_at(root, request.url()).canonicalize().ok().filter(|path| is_for_us && is_public(path));
     let response = path.and_then(|path| {
-        let kind = format!("{}; charset=utf-8", mime_guess::from_path(&path).first_or_octet_stream());
-        let kind = kind.strip_suffix("; charset=utf-8").filter(|it| !it.starts_with("text/")).unwrap_or(&kind);
+        let kind = mime_guess::from_path(&path).first_or_octet_stream();
+        let kind = if kind.type_() == "text" { format!("{kind}; charset=utf-8") } else { kind.to_string() };
         Some(Response::from_file(File::open(&path).ok()?).with_header(Header::from_bytes("content-type", kind).ok()?))
     });
     let _ = request.respond(response.map_or_else(|| Response::empty(404).boxed(), Response::boxed));

@@ -44,14 +44,14 @@ pub fn gather(
     for Resource { url, text, map } in &resources {
         let originals = map.iter().flat_map(|(map, base)| {
             let original = |(name, text): (&str, Option<&str>)| {
-                Some(Served { path: path_of(&base.join(name).ok()?), text: text?.to_owned() })
+                Some(Served { path: path_of(&base.join(name).ok()?), source: Source::new(text?.to_owned()) })
             };
             map.sources().zip(map.source_contents()).filter_map(original).collect::<Vec<_>>()
         });
         let before = served.len();
         served.extend(originals);
         if served.len() == before {
-            served.push(Served { path: path_of(url), text: text.clone() });
+            served.push(Served { path: path_of(url), source: Source::new(text.clone()) });
         }
     }
     let locate = |call: regex::Captures| {
@@ -65,7 +65,7 @@ pub fn gather(
         original.into_iter().chain([(resource.url.clone(), line, column)]).find_map(|(url, line, column)| {
             let path = path_of(&url);
             let at = served.iter().position(|it| it.path == path)?;
-            Some((at, Source::new(served[at].text.clone()).offset_of_utf16(line as usize, column as usize)))
+            Some((at, served[at].source.offset_of_utf16(line as usize, column as usize)))
         })
     };
     let registrations = frame.registrations.iter().map(|noted| Registration {

@@ -294,8 +294,8 @@ impl eval::Host for Page<'_> {
 
     fn element(&self, evaluator: &mut Evaluator, element: &Rendered) {
         frameworks::provide(evaluator, element);
-        self.read_markup(evaluator, element);
         let is_markup = matches!(self.search.project.file(element.span.file).language, Language::Markup(_));
+        self.read_markup(evaluator, element, is_markup);
         let candidates = embedded::in_element(evaluator, element, is_markup);
         self.run_embedded(evaluator, candidates, element.span);
         if let Some(callee) = element.tag.unknown() {

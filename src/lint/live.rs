@@ -35,14 +35,18 @@ impl Analysis {
         configs: &Configs,
         flags: Vec<(Selector, Level)>,
     ) -> Self {
-        let mut texts: Overlays =
-            frames.iter().flat_map(|it| &it.sources).rev().map(|it| (cwd.join(&it.path), it.text.clone())).collect();
+        let mut texts: Overlays = frames
+            .iter()
+            .flat_map(|it| &it.sources)
+            .rev()
+            .map(|it| (cwd.join(&it.path), it.source.text.clone()))
+            .collect();
         let files = texts.len();
         let paths: Vec<PathBuf> = (0..frames.len()).map(|at| cwd.join(format!("<frame {at:04}>.html"))).collect();
         let (pages, starts): (Vec<String>, Vec<Vec<usize>>) = frames.iter().map(replica).unzip();
         texts.extend(paths.iter().cloned().zip(pages));
         let mut project = Project::of_texts(cwd, texts, &paths);
-        let mut inventory = crate::extract::extract(&mut project, super::suppression::MARKER);
+        let mut inventory = crate::extract::extract(&mut project, super::MARKER);
 
         let replicas = frames.iter().zip(&paths).zip(starts).map(|((frame, path), starts)| {
             let sources: Vec<_> = frame.sources.iter().map(|source| project.open(&cwd.join(&source.path))).collect();
@@ -50,24 +54,21 @@ impl Analysis {
             Replica { file: project.open(path), sources, stacks: starts.into_iter().zip(stacks).collect() }
         });
         let replicas: Vec<Replica> = replicas.collect();
-        let mut measured = Vec::new();
         for tool in &mut inventory.tools {
             let frame = replicas.iter().position(|replica| replica.file.id == tool.anchor.file).map(|at| &frames[at]);
             let call = frame.and_then(|frame| frame.calls.get(tool.exact_name()?)).filter(|_| !tool.is_refused());
             tool.behaviour = call.map(|call| behaviour(call, tool.anchor)).unwrap_or_default();
-            measured.push(tool.is_refused() || !tool.behaviour.outputs.is_empty());
         }
         let places = Places::new(replicas, &inventory.tools);
         let mut tools: Vec<Tool> = Vec::new();
-        let mut unmeasured = 0;
-        for (tool, is_measured) in inventory.tools.iter().zip(measured) {
+        for tool in &inventory.tools {
             let tool = Tool { source: Source::Page, ..places.of_tool(tool) };
             let is_same = |it: &Tool| (it.anchor, it.exact_name()) == (tool.anchor, tool.exact_name());
             if !tools.iter().any(is_same) {
-                unmeasured += usize::from(!is_measured);
                 tools.push(tool);
             }
         }
+        let unmeasured = tools.iter().filter(|tool| !tool.is_refused() && tool.behaviour.outputs.is_empty()).count();
         let live = Live { places, tools, files, unmeasured: were_run.then_some(unmeasured) };
         Self::govern(project, inventory, configs, flags, Some(live))
     }

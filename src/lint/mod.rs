@@ -15,6 +15,7 @@ use crate::project::{File, Project, Request};
 use crate::rules::{self, Level, Policy, Rule, Selector};
 use crate::syntax::Language;
 pub use baseline::Baseline;
+pub use suppression::MARKER;
 use suppression::Suppression;
 
 /// A project with its tools found.
@@ -57,7 +58,7 @@ pub struct Summary {
 impl Analysis {
     pub fn new(request: &Request, flags: Vec<(Selector, Level)>) -> Result<Self, Error> {
         let mut project = Project::list(request)?;
-        let inventory = crate::extract::extract(&mut project, suppression::MARKER);
+        let inventory = crate::extract::extract(&mut project, MARKER);
         let commented =
             project.listed.iter().filter(|it| it.mentions.has(crate::extract::EXTRA) && project.is_target(&it.path));
         commented.for_each(|file| _ = project.open(&file.path));

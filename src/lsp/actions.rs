@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 
 use super::convert::{self, Uris};
 use crate::fix::{self, Edit, Fix};
-use crate::lint::Analysis;
+use crate::lint::{Analysis, MARKER};
 use crate::model::{Finding, Hint, Span, Tool, escape_controls, grouped};
 use crate::project::File;
-use crate::rules::{Measure, Policy, Usage};
+use crate::rules::{Measure, Policy, Rule, Usage};
 use crate::syntax::Language;
 
 pub fn quick_fixes(analysis: &Analysis, findings: &[Finding], uris: &Uris, path: &Path, range: &Value) -> Value {
@@ -42,11 +42,12 @@ fn suppression(analysis: &Analysis, file: &File, finding: &Finding) -> Option<Fi
     let form = analysis.tools().filter(is_own).find(|tool| tool.form.is_some() && tool.definition.file == file.id);
     let line =
         file.source.line_range(file.source.line_at(form.map_or(finding.span, |it| it.definition).start as usize));
-    let (open, close) = comment_marks(file, line.start, form.is_some()).filter(|_| finding.rule != "unused-ignore")?;
+    let (open, close) =
+        comment_marks(file, line.start, form.is_some()).filter(|_| finding.rule != Rule::UnusedIgnore.name())?;
     let written = file.source.slice(line.clone());
     let indent = &written[..written.len() - written.trim_start().len()];
     let line_end = file.source.line_break(file.source.line_at(line.start));
-    let text = format!("{indent}{open} webmcp-lint: ignore[{}]{close}{line_end}", finding.rule);
+    let text = format!("{indent}{open} {MARKER} ignore[{}]{close}{line_end}", finding.rule);
     let edits = vec![Edit { range: line.start..line.start, text }];
     Some(Fix { file: file.id, title: format!("Ignore {} here", finding.rule), edits, is_safe: false })
 }

@@ -58,11 +58,10 @@ pub fn list(request: &Request) -> Result<Listing, Error> {
     }
     roots.retain(|(root, _)| !is_too_wide(root) && root.is_dir());
     for (path, filter) in extra.into_iter().chain(roots) {
-        match !path.is_dir() {
-            true => {
-                walker.update(|listing| listing.files.extend(Listed::new(path, &filter.config, !request.force_exclude)))
-            }
-            false => walker.walk(&path, Filter { is_package_root: true, inherited: None, ..filter }),
+        if path.is_dir() {
+            walker.walk(&path, Filter { is_package_root: true, inherited: None, ..filter });
+        } else {
+            walker.update(|listing| listing.files.extend(Listed::new(path, &filter.config, !request.force_exclude)));
         }
     }
     let mut listing = walker.listing.into_inner().expect("no thread panics while it holds the lock");

@@ -31,7 +31,7 @@ pub struct Forms {
 }
 
 impl Page<'_> {
-    pub fn read_markup(&self, evaluator: &mut Evaluator, element: &Rendered) {
+    pub fn read_markup(&self, evaluator: &mut Evaluator, element: &Rendered, is_in_markup: bool) {
         self.state.borrow_mut().forms.page.get_or_insert((element.document.clone(), element.span));
         let attributes = evaluator.slots(&element.attributes);
         let has = |name: &str| attributes.iter().find(|slot| slot.key.eq_ignore_ascii_case(name));
@@ -56,8 +56,7 @@ impl Page<'_> {
             let read = self.read_forms(evaluator, &element.document, element.span);
             self.state.borrow_mut().forms.document = Some((element.document.clone(), read));
         }
-        let is_in_markup =
-            matches!(self.search.project.file(element.span.file).language, crate::syntax::Language::Markup(_));
+
         if is_read(self) == Some(false) && element.name == "form" && !is_in_markup {
             self.read_forms(evaluator, &element.element, element.span);
         }

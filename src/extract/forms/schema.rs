@@ -82,7 +82,7 @@ impl FormReader<'_, '_> {
         for (key, group) in groups {
             let Some(members) = self.members(&key, &group, &mut facts) else { continue };
             let first = &dom.nodes[members[0]];
-            let key_span = first.attribute("name").map_or(first.tag_span, |name| name.span);
+            let key_span = name_span(first);
             if members.iter().any(|&id| dom.nodes[id].has("required") == Some(true)) {
                 required.push(Json { span: key_span, kind: JsonKind::String(Text::computed(&key, key_span)) });
             }
@@ -127,30 +127,29 @@ impl FormReader<'_, '_> {
                 .min_by_key(described)
                 .map(|&id| vec![id]);
         }
-        let place = |node: &Node| node.attribute("name").map_or(node.tag_span, |name| name.span);
         let lost = fillable().next().filter(|_| !name.is_empty())?;
-        let other = nodes.iter().find(|node| node.span != lost.span).map_or(lost.tag_span, |node| place(node));
-        facts.losses.push((place(lost), Loss::SharedName { name: name.to_owned(), other }));
+        let other = nodes.iter().find(|node| node.span != lost.span).map_or(lost.tag_span, |node| name_span(node));
+        facts.losses.push((name_span(lost), Loss::SharedName { name: name.to_owned(), other }));
         None
     }
 
     /// A component or a hole in the form, which may hold controls.
     fn first_unread(&self) -> Option<Gap> {
         let dom = self.dom;
-        let inside: Vec<NodeId> = dom.descendants(self.form).chain([self.form]).collect();
         let is_text_only = |id: NodeId| {
             let holds_text = |id: NodeId| {
                 matches!(dom.nodes[id].tag.as_str(), "label" | "select" | "textarea" | "button" | "legend")
             };
             holds_text(id) || dom.ancestors(id).any(holds_text)
         };
+        let holders = dom.descendants(self.form).chain([self.form]).filter(|&id| !is_text_only(id));
+        let holders: Vec<&Node> = holders.map(|id| &dom.nodes[id]).collect();
         let is_component = |node: &&Node| node.is_opaque || node.tag.contains('-') || node.tag == "slot";
-        let component =
-            inside.iter().filter(|&&id| !is_text_only(id)).map(|&id| &dom.nodes[id]).find(is_component).map(|node| {
-                let reason = format!("may be in the component {}, which is not read", quote(&node.tag));
-                Gap { reason, span: node.tag_span, need: None, is_minor: true }
-            });
-        let mut contents = inside.iter().filter(|&&id| !is_text_only(id)).flat_map(|&id| &dom.nodes[id].content);
+        let component = holders.iter().copied().find(is_component).map(|node| {
+            let reason = format!("may be in the component {}, which is not read", quote(&node.tag));
+            Gap { reason, span: node.tag_span, need: None, is_minor: true }
+        });
+        let mut contents = holders.iter().flat_map(|node| &node.content);
         let hole =
             contents.find_map(|content| if let Content::Unknown(it) = content { Some(it.explain()) } else { None });
         component.or(hole.map(|gap| Gap { is_minor: true, ..gap }))
@@ -159,6 +158,10 @@ impl FormReader<'_, '_> {
     pub(super) fn minor_gap(&self, span: Span) -> Gap {
         Gap { reason: "is set while the page runs".to_owned(), span, need: None, is_minor: true }
     }
+}
+
+fn name_span(node: &Node) -> Span {
+    node.attribute("name").map_or(node.tag_span, |name| name.span)
 }
 
 fn described_at(node: &Node) -> Option<Span> {

@@ -151,7 +151,9 @@ impl Page<'_> {
         let outer = variables.map(|variables| std::mem::replace(&mut self.holes, variables));
         let statements = self.script_content(range, Dialect::JavaScript);
         self.statements.extend(statements);
-        self.holes = outer.unwrap_or_else(|| std::mem::take(&mut self.holes));
+        if let Some(outer) = outer {
+            self.holes = outer;
+        }
     }
 
     fn script_content(&mut self, range: Range<usize>, dialect: Dialect) -> Vec<Stmt> {
