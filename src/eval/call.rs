@@ -58,6 +58,7 @@ impl Invocation<'_> {
 
 pub(super) fn argument(arguments: &[Item], index: usize, span: Span) -> Item {
     let value = match arguments.get(index) {
+        Some(item) if arguments[..=index].iter().all(Item::is_certain) => return item.clone(),
         Some(Item { value, presence: Presence::Many(_), .. }) => value.clone(),
         _ => super::object::item_at(arguments, index),
     };
@@ -114,7 +115,7 @@ impl Evaluator<'_> {
         ) = (&call.callee.kind, callee_name, this.object())
             && callee.unknown().is_some()
         {
-            self.note_change(self.object(id).born, &access.words(), call.callee.span);
+            self.note_change(self.object(id).born, || access.words(), call.callee.span);
         }
         self.call_any(&callee, &this, &arguments, span, Manner { callee_name, is_new: call.is_new, is_optional })
     }
@@ -202,9 +203,7 @@ impl Evaluator<'_> {
                     None => self.results(id, this, arguments, span).0,
                 }
             }
-            Kind::Bound { target, this, arguments: first } => {
-                self.call(&target, &this, &[&first, arguments].concat(), span)
-            }
+            Kind::Bound(bound) => self.call(&bound.target, &bound.this, &[&bound.arguments, arguments].concat(), span),
             _ => Value::opaque(Reason::NotModelled, span),
         }
     }
@@ -240,13 +239,14 @@ impl Evaluator<'_> {
         }
         let ration = if starts_detour { self.detour_ration() } else { usize::MAX / 2 };
         let ran = self.rationed(ration, |evaluator| {
-            let scope = evaluator.child_scope(outer);
+            evaluator.in_child_scope(outer, |evaluator, scope| {
             if function.binds_name
                 && let Some(name) = &function.name
             {
                 evaluator.declare(scope, name, Value::Object(id));
             }
             evaluator.run_function(&function, scope, this, arguments, is_detour)
+            })
         });
         if ran.is_none() && !self.scene.follows_everything {
             // It was cut short by its caller's ration, and is entered again later with steps of its own.
@@ -383,7 +383,7 @@ impl Evaluator<'_> {
             Some(Kind::Class { class, scope, .. }) => {
                 self.scene.follows_everything || self.is_in_focus(class.span, *scope)
             }
-            Some(Kind::Bound { target, .. }) => self.is_worth_calling(target) || self.expectation(target).is_some(),
+            Some(Kind::Bound(bound)) => self.is_worth_calling(&bound.target) || self.expectation(&bound.target).is_some(),
             _ => false,
         })
     }

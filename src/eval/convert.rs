@@ -1,5 +1,7 @@
 //! JavaScript's conversions to strings and numbers.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::{Evaluator, Item, Kind, Part, Reason, Str, Value, format_number};
 use crate::model::{Field, Piece, Span, Text};
 
@@ -7,6 +9,8 @@ use crate::model::{Field, Piece, Span, Text};
 pub(super) const LONGEST_STRING: usize = 256 << 10;
 /// A concatenation keeps the options of its parts apart up to this many results.
 const MOST_SPELLINGS: usize = 4;
+
+type Parts = SmallVec<[Part; 8]>;
 
 impl Value {
     pub fn to_number(&self) -> Option<f64> {
@@ -35,7 +39,7 @@ impl Evaluator<'_> {
             (Value::Bool(value), _) => value.to_string(),
             (Value::Number(number), _) => format_number(*number),
             (Value::BigInt(digits), _) => digits.to_string(),
-            (_, Some(Kind::RegExp { source, flags })) => format!("/{source}/{flags}"),
+            (_, Some(Kind::RegExp(regexp))) => format!("/{}/{}", regexp.source, regexp.flags),
             (_, Some(Kind::Array(items))) => {
                 let items = items.clone();
                 let joined = self.descend(|this| this.join(&items, &Value::text(",", span), span));
@@ -54,21 +58,21 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn concatenate(&mut self, items: &[Item], span: Span) -> Value {
-        let mut spellings = vec![Vec::new()];
+        let mut spellings: SmallVec<[Parts; 1]> = smallvec![Parts::new()];
         let mut condition = None;
         for Item { value, span, .. } in items {
             let options = value.options();
             if options.len() > 1 && spellings.len() * options.len() <= MOST_SPELLINGS {
                 condition = condition.or(value.condition().cloned());
                 let endings: Vec<Str> = options.iter().map(|option| self.string_of(option, *span)).collect();
-                let extend = |start: Vec<Part>| endings.iter().map(move |end| [&start, end.parts()].concat());
+                let extend = |start: Parts| endings.iter().map(move |end| start.iter().chain(end.parts()).cloned().collect());
                 spellings = spellings.into_iter().flat_map(extend).collect();
             } else {
                 let ending = self.string_of(value, *span);
                 if !self.spend(ending.parts().len() + ending.known_length() / 1024) {
                     return Value::opaque(Reason::Limit, *span);
                 }
-                spellings.iter_mut().for_each(|parts| parts.extend_from_slice(ending.parts()));
+                spellings.iter_mut().for_each(|parts| parts.extend(ending.parts().iter().cloned()));
             }
         }
         Value::either(spellings.into_iter().map(|parts| string_within_limit(parts, span)), condition)
@@ -114,7 +118,7 @@ impl Evaluator<'_> {
     }
 }
 
-pub(super) fn string_within_limit(parts: Vec<Part>, span: Span) -> Value {
+pub(super) fn string_within_limit(parts: impl IntoIterator<Item = Part>, span: Span) -> Value {
     let string = Str::new(parts);
     if string.known_length() <= LONGEST_STRING {
         return Value::String(string);

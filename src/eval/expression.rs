@@ -18,11 +18,9 @@ impl Evaluator<'_> {
             ExprKind::Null => Value::Null,
             ExprKind::Bool(value) => Value::Bool(*value),
             ExprKind::Number(number) => Value::Number(*number),
-            ExprKind::BigInt(digits) => Value::BigInt(digits.as_str().into()),
+            ExprKind::BigInt(digits) => Value::BigInt(digits.clone().into()),
             ExprKind::String(literal) => Value::String(Str::literal(literal.clone())),
-            ExprKind::RegExp(regexp) => {
-                Value::Object(self.allocate(Kind::RegExp { source: regexp.0.clone(), flags: regexp.1.clone() }, span))
-            }
+            ExprKind::RegExp(regexp) => Value::Object(self.allocate(Kind::RegExp(regexp.clone()), span)),
             ExprKind::Template(parts) => {
                 let parts = self.eval_each(parts, scope);
                 self.concatenate(&parts, span)
@@ -32,7 +30,7 @@ impl Evaluator<'_> {
                 self.sum(&terms, span)
             }
             ExprKind::Name(name) => self.lookup(scope, name, span),
-            ExprKind::This if self.holder(scope, "this").is_none() => self.global("window", span),
+            ExprKind::This if self.variable(scope, "this").is_none() => self.global("window", span),
             ExprKind::This => self.lookup(scope, "this", span),
             ExprKind::Super => self.super_prototype(scope, span),
             ExprKind::Array(items) => {
@@ -140,6 +138,7 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn define_members(&mut self, object: ObjectId, members: &[Member], scope: ScopeId) {
+        self.object_mut(object).properties.reserve(members.len());
         for member in members {
             let (key, value, span) = match member {
                 Member::Spread(source) => {
@@ -171,9 +170,12 @@ impl Evaluator<'_> {
                 if access.optional { Value::Undefined } else { Value::opaque(Reason::Changes, access.object.span) };
             return (base, value);
         }
-        let value = match self.eval_key(&access.key, scope) {
-            Ok((key, _)) => self.read_property(&base, &key, span, scope),
-            Err(key) => self.get_computed(&base, &key, span),
+        let value = match &access.key {
+            Key::Fixed(key, _) => self.read_property(&base, key, span, scope),
+            computed => match self.eval_key(computed, scope) {
+                Ok((key, _)) => self.read_property(&base, &key, span, scope),
+                Err(key) => self.get_computed(&base, &key, span),
+            },
         };
         let may_be_skipped = access.optional && whole.options().len() > base.options().len();
         let value =
@@ -185,6 +187,9 @@ impl Evaluator<'_> {
         let value = self.get(base, key, span);
         let Some(object) = base.object().map(|id| self.object(id)) else { return value };
         let (born, user) = (object.born, self.scope(scope).module);
+        if born >= self.scene.start {
+            return value;
+        }
         let maker = self.module_of_file.get(&object.span.file).copied().unwrap_or(user);
         let is_changed_here = self.modules[user].module.outline.shared_state.contains(key);
         self.allow_for_change(value, key, if is_changed_here { user } else { maker }, born, span)

@@ -10,6 +10,7 @@ mod element;
 mod expression;
 mod focus;
 mod module;
+mod names;
 mod object;
 mod operator;
 mod region;
@@ -58,7 +59,7 @@ pub trait Host {
     /// Sees each object and array that a literal makes.
     fn object(&self, evaluator: &mut Evaluator, object: ObjectId);
     /// Sees each change that a probe makes to a variable, property or list that outlives it.
-    fn change(&self, name: &str, span: Span);
+    fn change(&self, name: String, span: Span);
     /// Sees each read of a member of a value that it supplied.
     fn read(&self, supplied: &'static str, key: &str, span: Span);
     /// Whether a probe should enter a function of this name.
@@ -160,9 +161,9 @@ impl<'h> Evaluator<'h> {
         self.dropped.contains(&call)
     }
 
-    fn note_change(&self, born: u32, name: &str, span: Span) {
+    fn note_change(&self, born: u32, name: impl FnOnce() -> String, span: Span) {
         if self.scene.follows_everything && born < self.scene.start {
-            self.host.change(name, span);
+            self.host.change(name(), span);
         }
     }
 

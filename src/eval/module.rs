@@ -94,8 +94,8 @@ impl Evaluator<'_> {
         let allowance = module.outline.size * STEPS_PER_EXPRESSION + module.imports.len() * STEPS_PER_IMPORT;
         self.step_limit += allowance;
         for (position, import) in module.imports.iter().enumerate() {
-            for (local, imported) in &import.bindings {
-                self.put(scope, local, Variable::Import(position, imported.clone()));
+            for (binding, (local, _)) in import.bindings.iter().enumerate() {
+                self.put(scope, local, Variable::Import(position, binding));
             }
         }
         self.hoist(&module.body, scope);
@@ -119,7 +119,7 @@ impl Evaluator<'_> {
         &self.modules[self.scope(scope).module]
     }
 
-    pub(super) fn module_of(&self, scope: ScopeId) -> &Module {
+    pub(super) fn module_of(&self, scope: ScopeId) -> &Arc<Module> {
         &self.instance_of(scope).module
     }
 
@@ -302,7 +302,7 @@ impl Evaluator<'_> {
             });
         }
         let holder = self.classic_scope_with(name)?;
-        Some(self.read_variable(holder, name, span))
+        Some(self.lookup(holder, name, span))
     }
 
     fn classic_scope_with(&self, name: &str) -> Option<ScopeId> {

@@ -1,10 +1,9 @@
 //! Objects on the heap, and reading and writing their properties.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
-
+use super::names::{NameMap, Sought};
 use super::scope::ScopeId;
 use super::{ANY_ELEMENT, Cell, Doubt, Evaluator, Item, Origin, Presence, Reason, Unknown, Value};
 use crate::model::Span;
@@ -17,7 +16,7 @@ pub struct ObjectId(pub(super) u32);
 pub struct Object {
     pub kind: Kind,
     pub span: Span,
-    pub properties: IndexMap<Name, Property, FxBuildHasher>,
+    pub properties: NameMap<Property>,
     /// Where properties that are not listed may come from.
     pub rest: Option<Unknown>,
     pub(super) prototype: Option<ObjectId>,
@@ -38,19 +37,19 @@ pub enum Kind {
         scope: ScopeId,
         instance: Option<ObjectId>,
     },
-    Bound {
-        target: Value,
-        this: Value,
-        arguments: Vec<Item>,
-    },
-    RegExp {
-        source: Name,
-        flags: Name,
-    },
+    Bound(Rc<Bound>),
+    RegExp(Arc<ir::RegExp>),
     /// The exports of the loaded module with this index.
     Namespace(usize),
     /// Its attributes and children are evaluated on request.
     Element(Arc<ir::Element>, ScopeId),
+}
+
+#[derive(Debug)]
+pub struct Bound {
+    pub target: Value,
+    pub this: Value,
+    pub arguments: Vec<Item>,
 }
 
 #[derive(Clone, Debug)]
@@ -78,7 +77,7 @@ impl Slot {
 
 impl Kind {
     pub fn is_callable(&self) -> bool {
-        matches!(self, Kind::Function(..) | Kind::Class { .. } | Kind::Bound { .. })
+        matches!(self, Kind::Function(..) | Kind::Class { .. } | Kind::Bound(_))
     }
 }
 
@@ -100,7 +99,10 @@ impl Evaluator<'_> {
     }
 
     pub fn allocate(&mut self, kind: Kind, span: Span) -> ObjectId {
-        let (born, properties) = (self.next_time(), IndexMap::default());
+        if let Kind::Function(_, scope) | Kind::Class { scope, .. } | Kind::Element(_, scope) = kind {
+            self.capture(scope);
+        }
+        let (born, properties) = (self.next_time(), NameMap::default());
         self.objects.push(Object { kind, span, properties, rest: None, prototype: None, born, was_called: false });
         ObjectId(self.objects.len() as u32 - 1)
     }
@@ -124,16 +126,16 @@ impl Evaluator<'_> {
 
     pub fn define(&mut self, id: ObjectId, slot: Slot) {
         let object = self.object(id);
-        let cell = self.written(object.properties.get(&slot.key).map(|old| &old.cell), object.born, slot.value);
+        let cell = self.written(|| object.properties.get(&slot.key).map(|old| &old.cell), object.born, slot.value);
         let property = Property { cell, key_span: slot.key_span, value_span: slot.span, is_getter: false };
-        self.object_mut(id).properties.insert(slot.key, property);
+        self.object_mut(id).properties.insert(&slot.key, property);
     }
 
     /// Defines a property whose value is the result of calling `slot.value`.
     pub fn define_getter(&mut self, id: ObjectId, slot: Slot) {
         let getter =
             Property { cell: Cell::new(slot.value), key_span: slot.key_span, value_span: slot.span, is_getter: true };
-        self.object_mut(id).properties.insert(slot.key, getter);
+        self.object_mut(id).properties.insert(&slot.key, getter);
     }
 
     pub fn get(&mut self, base: &Value, key: &str, span: Span) -> Value {
@@ -145,7 +147,7 @@ impl Evaluator<'_> {
             Value::from_origin(Origin::Member { base, key: key.into() }, span)
         };
         match base {
-            Value::Object(id) => self.slot(*id, key, span).value,
+            Value::Object(id) => self.property(*id, key, span).0,
             Value::Unknown(unknown) if is_global_object(unknown) => self.global(key, span),
             Value::String(string)
                 if key == "length"
@@ -159,12 +161,10 @@ impl Evaluator<'_> {
             Value::Either(either) => {
                 // The unknown options stay together, so that a call sees all the receivers that it may have.
                 let is_opaque = |option: &&Value| option.unknown().is_some_and(|unknown| !is_global_object(unknown));
-                let (opaque, known): (Vec<_>, Vec<_>) = either.options.iter().partition(is_opaque);
-                let mut values: Vec<Value> = known.into_iter().map(|option| self.get(option, key, span)).collect();
-                if !opaque.is_empty() {
-                    values.push(member(Value::either(opaque.into_iter().cloned(), None)));
-                }
-                Value::either(values, either.condition.clone())
+                let known = either.options.iter().filter(|it| !is_opaque(it)).map(|it| self.get(it, key, span));
+                let opaque = either.options.iter().filter(is_opaque);
+                let together = opaque.clone().take(1).map(|_| member(Value::either(opaque.clone().cloned(), None)));
+                Value::either(known.chain(together), either.condition.clone())
             }
             Value::Unknown(_) => member(base.clone()),
             Value::String(_) if key == "length" => member(base.clone()),
@@ -174,22 +174,25 @@ impl Evaluator<'_> {
 
     /// The property `key`. One that is not there is `undefined` or unknown, and is placed at `span`.
     pub fn slot(&mut self, id: ObjectId, key: &str, span: Span) -> Slot {
-        let mut rest = None;
-        let mut holder = Some(id);
+        let (value, key_span, span) = self.property(id, key, span);
+        Slot { key: key.into(), key_span, value, span }
+    }
+
+    /// The value, and where its key and itself are written.
+    fn property(&mut self, id: ObjectId, key: &str, span: Span) -> (Value, Span, Span) {
+        let (sought, mut rest, mut holder) = (Sought::from(key), None, Some(id));
         while let Some(object) = holder.map(|id| self.object(id)) {
-            if let Some(property) = object.properties.get(key) {
-                let (key_span, span, mut value) =
-                    (property.key_span, property.value_span, self.read_cell(&property.cell));
-                if property.is_getter {
-                    value = self.call(&value, &Value::Object(id), &[], span);
-                }
-                return Slot { key: key.into(), key_span, value, span };
+            if let Some(&Property { ref cell, key_span, value_span, is_getter }) = object.properties.find(sought) {
+                let value = self.read_cell(cell);
+                let value = if is_getter { self.call(&value, &Value::Object(id), &[], value_span) } else { value };
+                return (value, key_span, value_span);
             }
-            rest = rest.or(object.rest.clone());
+            rest = rest.or(object.rest.as_ref());
             holder = object.prototype;
         }
+        let rest = rest.cloned();
         let value = self.intrinsic(id, key, span).or_else(|| rest.map(|rest| self.get(&rest.into(), key, span)));
-        Slot::new(key, value.unwrap_or(Value::Undefined), span)
+        (value.unwrap_or(Value::Undefined), span, span)
     }
 
     fn intrinsic(&mut self, id: ObjectId, key: &str, span: Span) -> Option<Value> {
@@ -200,12 +203,12 @@ impl Evaluator<'_> {
             (Kind::Namespace(module), _) => return self.export(*module, key, span),
             (Kind::Function(function, _), "name") => Value::text(function.name.as_deref().unwrap_or_default(), span),
             (Kind::Class { class, .. }, "name") => Value::text(class.name.as_deref().unwrap_or_default(), span),
-            (Kind::RegExp { source, .. }, "source") => Value::text(source, span),
+            (Kind::RegExp(regexp), "source") => Value::text(&regexp.source, span),
             (Kind::Function(..), "prototype") => {
                 let prototype = self.record([], span);
                 let property =
                     Property { cell: Cell::new(prototype.clone()), key_span: span, value_span: span, is_getter: false };
-                self.object_mut(id).properties.insert(key.into(), property);
+                self.object_mut(id).properties.insert(key, property);
                 prototype
             }
             (Kind::Plain, _) => return None,
@@ -282,7 +285,7 @@ impl Evaluator<'_> {
     pub(super) fn delete(&mut self, base: &Value, key: &str, span: Span) {
         let Some(id) = base.object().filter(|&id| self.object(id).properties.contains_key(key)) else { return };
         match self.presence_since(self.object(id).born) {
-            Presence::One => _ = self.object_mut(id).properties.shift_remove(key),
+            Presence::One => self.object_mut(id).properties.retain(|other| other != key),
             _ => self.define(id, Slot::new(key, Value::Undefined, span)),
         }
     }
@@ -314,6 +317,7 @@ impl Evaluator<'_> {
                 self.object_mut(target).rest = rest;
             }
             let slots = self.slots(option);
+            self.object_mut(target).properties.reserve(slots.len());
             self.within(doubt.clone(), |this| slots.into_iter().for_each(|slot| this.define(target, slot)));
         }
     }

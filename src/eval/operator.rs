@@ -135,7 +135,7 @@ impl Evaluator<'_> {
             (Some("Array"), kind, _) => Some(matches!(kind, Kind::Array(_))),
             (Some("Map"), kind, _) => Some(matches!(kind, Kind::Map(_))),
             (Some("Set"), kind, _) => Some(matches!(kind, Kind::Set(_))),
-            (Some("RegExp"), kind, _) => Some(matches!(kind, Kind::RegExp { .. })),
+            (Some("RegExp"), kind, _) => Some(matches!(kind, Kind::RegExp(_))),
             (Some("Function"), kind, _) => Some(kind.is_callable()),
             // A promise is evaluated as its result.
             (Some("Promise"), ..) => None,

@@ -131,10 +131,10 @@ impl Evaluator<'_> {
     }
 
     /// What `old`, which belongs to something made at `born`, holds after a write.
-    pub(super) fn written(&self, old: Option<&Cell>, born: u32, value: Value) -> Cell {
+    pub(super) fn written<'c>(&self, old: impl FnOnce() -> Option<&'c Cell>, born: u32, value: Value) -> Cell {
         let presence = self.presence_since(born);
         let (Some(cause), Some(region)) = (presence.cause(), self.regions.last()) else { return Cell::new(value) };
-        let old = old.map_or(Value::Undefined, |cell| cell.value.clone());
+        let old = old().map_or(Value::Undefined, |cell| cell.value.clone());
         let is_new = !old.options().iter().any(|option| option.is_same(&value));
         let is_crowded = old.options().len() >= MOST_WRITES;
         let again = (is_new && (is_crowded || matches!(presence, Presence::Many(_)))).then(|| cause.clone().into());

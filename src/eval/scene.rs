@@ -259,7 +259,7 @@ impl Evaluator<'_> {
         for parameter in &function.parameters {
             // A parameter typed as a class in focus gets an instance, as from Angular's injector.
             let class = parameter.type_name.as_ref().filter(|name| self.instance_of(scope).focus.is_used(name));
-            let class = class.filter(|name| self.holder(scope, name).is_some());
+            let class = class.filter(|name| self.variable(scope, name).is_some());
             let class = class.map(|name| self.lookup(scope, name, parameter.span));
             let instance = class.and_then(|class| self.instance(&class));
             let name = parameter.pattern.name().map(|name| name.as_str());

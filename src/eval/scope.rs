@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
+use super::names::{NameMap, Sought};
 use super::object::item_at;
 use super::{Cell, Evaluator, Item, Kind, Origin, Presence, Reason, Slot, Truth, Value};
 use crate::model::Span;
-use crate::syntax::ir::{Block, Declaration, DeclarationKind, Imported, Key, Name, Pattern, Stmt};
+use crate::syntax::ir::{Block, Declaration, DeclarationKind, Key, Pattern, Stmt};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ScopeId(pub(super) u32);
@@ -17,7 +16,9 @@ pub(super) struct Scope {
     /// An index into the loaded modules.
     pub module: usize,
     pub born: u32,
-    pub variables: FxHashMap<Name, Variable>,
+    pub variables: NameMap<Variable>,
+    /// A closure, class or element can still see it after its code has run.
+    is_captured: bool,
 }
 
 #[derive(Clone)]
@@ -26,8 +27,8 @@ pub(super) enum Variable {
     /// A constant that is worked out when it is first read, so that unused imports are never loaded.
     Pending(Arc<Declaration>),
     Running,
-    /// An index into the module's imports.
-    Import(usize, Imported),
+    /// Indexes into the module's imports, and into that import's bindings.
+    Import(usize, usize),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,12 +44,31 @@ impl Evaluator<'_> {
 
     pub(super) fn new_scope(&mut self, parent: Option<ScopeId>, module: usize) -> ScopeId {
         let born = self.next_time();
-        self.scopes.push(Scope { parent, module, born, variables: FxHashMap::default() });
+        self.scopes.push(Scope { parent, module, born, variables: NameMap::default(), is_captured: false });
         ScopeId(self.scopes.len() as u32 - 1)
     }
 
     pub(super) fn child_scope(&mut self, parent: ScopeId) -> ScopeId {
         self.new_scope(Some(parent), self.scope(parent).module)
+    }
+
+    /// Runs `run` in a new scope, and frees that unless something captured it.
+    pub(super) fn in_child_scope<T>(&mut self, parent: ScopeId, run: impl FnOnce(&mut Self, ScopeId) -> T) -> T {
+        let scope = self.child_scope(parent);
+        let result = run(self, scope);
+        match scope.0 as usize {
+            index if self.scopes[index].is_captured => {}
+            index if index + 1 == self.scopes.len() => drop(self.scopes.pop()),
+            index => self.scopes[index].variables = NameMap::default(),
+        }
+        result
+    }
+
+    pub(super) fn capture(&mut self, scope: ScopeId) {
+        let mut next = Some(scope);
+        while let Some(scope) = next.map(|id| &mut self.scopes[id.0 as usize]).filter(|it| !it.is_captured) {
+            (scope.is_captured, next) = (true, scope.parent);
+        }
     }
 
     /// A copy of a `for` loop's scope, so that a closure keeps the counter of the turn that made it.
@@ -61,7 +81,7 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn put(&mut self, scope: ScopeId, name: &str, variable: Variable) {
-        self.scopes[scope.0 as usize].variables.insert(name.into(), variable);
+        self.scopes[scope.0 as usize].variables.insert(name, variable);
     }
 
     pub(super) fn declare(&mut self, scope: ScopeId, name: &str, value: Value) {
@@ -91,26 +111,22 @@ impl Evaluator<'_> {
         }
     }
 
-    pub(super) fn holder(&self, scope: ScopeId, name: &str) -> Option<ScopeId> {
+    /// The variable that `name` means in `scope`, and the scope that holds it.
+    pub(super) fn variable(&self, scope: ScopeId, name: &str) -> Option<(ScopeId, &Variable)> {
+        let sought = Sought::from(name);
         std::iter::successors(Some(scope), |&id| self.scope(id).parent)
-            .find(|&id| self.scope(id).variables.contains_key(name))
+            .find_map(|id| Some((id, self.scope(id).variables.find(sought)?)))
     }
 
     pub(super) fn lookup(&mut self, scope: ScopeId, name: &str, span: Span) -> Value {
-        match self.holder(scope, name) {
-            Some(holder) => self.read_variable(holder, name, span),
-            None => self.global(name, span),
-        }
-    }
-
-    pub(super) fn read_variable(&mut self, holder: ScopeId, name: &str, span: Span) -> Value {
+        let Some((holder, variable)) = self.variable(scope, name) else { return self.global(name, span) };
         let scope = self.scope(holder);
-        match scope.variables.get(name) {
-            Some(Variable::Set(cell)) => {
+        match variable {
+            Variable::Set(cell) => {
                 let (value, module, born) = (self.read_cell(cell), scope.module, scope.born);
                 self.allow_for_change(value, name, module, born, span)
             }
-            Some(Variable::Pending(declaration)) => {
+            Variable::Pending(declaration) => {
                 let (declaration, born) = (declaration.clone(), scope.born);
                 self.as_if_at(born, |this| this.run_declaration(&declaration, holder));
                 if !self.has_steps() {
@@ -121,10 +137,13 @@ impl Evaluator<'_> {
                         .for_each(|name| self.put(holder, name, Variable::Pending(declaration.clone())));
                     return Value::opaque(Reason::Limit, span);
                 }
-                self.read_variable(holder, name, span)
+                self.lookup(holder, name, span)
             }
-            Some(Variable::Import(index, imported)) => self.imported(scope.module, *index, &imported.clone(), span),
-            Some(Variable::Running) | None => Value::opaque(Reason::Cycle, span),
+            &Variable::Import(position, binding) => {
+                let (index, module) = (scope.module, self.module_of(holder).clone());
+                self.imported(index, position, &module.imports[position].bindings[binding].1, span)
+            }
+            Variable::Running => Value::opaque(Reason::Cycle, span),
         }
     }
 
@@ -151,26 +170,25 @@ impl Evaluator<'_> {
             None if binding == Binding::Assign => return,
             None => Item::one(Value::Undefined, declaration.span),
         };
-        match (&declaration.target, self.holder(scope, declaration.names.first().map_or("", Name::as_str))) {
+        match &declaration.target {
             // A `var` in a branch is first given a value there, and the code after it relies on that.
-            (Pattern::Name(name, _), Some(holder)) if binding == Binding::Assign && self.is_unset(holder, name) => {
+            Pattern::Name(name, _) if binding == Binding::Assign && let Some(holder) = self.holder_of_unset(scope, name) => {
                 self.declare(holder, name, item.value);
             }
-            (target, _) => self.bind(target, item, scope, binding),
+            target => self.bind(target, item, scope, binding),
         }
     }
 
-    fn is_unset(&self, holder: ScopeId, name: &str) -> bool {
-        let variable = self.scope(holder).variables.get(name);
-        matches!(variable, Some(Variable::Set(cell)) if matches!(self.read_cell(cell), Value::Undefined))
+    fn holder_of_unset(&self, scope: ScopeId, name: &str) -> Option<ScopeId> {
+        let (holder, Variable::Set(cell)) = self.variable(scope, name)? else { return None };
+        matches!(self.read_cell(cell), Value::Undefined).then_some(holder)
     }
 
     pub(super) fn assign_variable(&mut self, scope: ScopeId, slot: Slot) {
-        let Some(holder) = self.holder(scope, &slot.key) else { return self.set_global(slot) };
-        let scope = self.scope(holder);
-        let old = if let Some(Variable::Set(cell)) = scope.variables.get(&slot.key) { Some(cell) } else { None };
-        self.note_change(scope.born, &slot.key, slot.span);
-        let cell = self.written(old, scope.born, slot.value);
+        let Some((holder, variable)) = self.variable(scope, &slot.key) else { return self.set_global(slot) };
+        let (old, born) = (if let Variable::Set(cell) = variable { Some(cell) } else { None }, self.scope(holder).born);
+        self.note_change(born, || slot.key.to_string(), slot.span);
+        let cell = self.written(|| old, born, slot.value);
         self.put(holder, &slot.key, Variable::Set(cell));
     }
 
@@ -182,7 +200,7 @@ impl Evaluator<'_> {
             Pattern::Access(access) => {
                 let base = self.eval(&access.object, scope);
                 if let Some(id) = base.object() {
-                    self.note_change(self.object(id).born, &access.words(), access.key.span());
+                    self.note_change(self.object(id).born, || access.words(), access.key.span());
                 }
                 match self.eval_key(&access.key, scope) {
                     Ok((key, key_span)) => self.set(&base, Slot { key, key_span, value: item.value, span: item.span }),
@@ -252,7 +270,7 @@ impl Evaluator<'_> {
             let span = source.object().map_or(item.span, |id| self.object(id).span);
             let copy = self.allocate(Kind::Plain, span);
             self.copy_properties(copy, &source, item.span);
-            self.object_mut(copy).properties.retain(|key, _| !taken.contains(key));
+            self.object_mut(copy).properties.retain(|key| !taken.contains(key));
             self.bind(rest, item.with(Value::Object(copy)), scope, binding);
         }
     }

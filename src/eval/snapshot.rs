@@ -61,7 +61,7 @@ impl Snapshot {
         self.ancestors.push(id);
         let kind = match evaluator.object(id).kind.clone() {
             kind if kind.is_callable() => None,
-            Kind::RegExp { .. } => Some(self.change(span, "a regular expression", "`{}`", empty)),
+            Kind::RegExp(_) => Some(self.change(span, "a regular expression", "`{}`", empty)),
             Kind::Set(_) => Some(self.change(span, "a `Set`", "`{}`", empty)),
             Kind::Map(_) => Some(self.change(span, "a `Map`", "`{}`", empty)),
             Kind::Array(items) => {

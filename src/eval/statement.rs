@@ -50,8 +50,10 @@ impl Evaluator<'_> {
     /// Runs a block in a scope of its own.
     fn run_block(&mut self, block: &Block, scope: ScopeId) -> Flow {
         let declares = block.statements.iter().any(|statement| !statement.declared_names().is_empty());
-        let scope = if declares { self.child_scope(scope) } else { scope };
-        self.run_body(block, scope)
+        match declares {
+            true => self.in_child_scope(scope, |this, scope| this.run_body(block, scope)),
+            false => self.run_body(block, scope),
+        }
     }
 
     pub(super) fn run_body(&mut self, block: &Block, scope: ScopeId) -> Flow {
@@ -154,7 +156,7 @@ impl Evaluator<'_> {
     fn passes_object(&self, expr: &Expr, scope: ScopeId) -> bool {
         let held = |expr: &Expr| {
             let ExprKind::Name(name) = &expr.kind else { return None };
-            let Variable::Set(cell) = self.scope(self.holder(scope, name)?).variables.get(name)? else { return None };
+            let (_, Variable::Set(cell)) = self.variable(scope, name)? else { return None };
             Some(self.read_cell(cell))
         };
         match &expr.kind {
@@ -307,18 +309,15 @@ impl Evaluator<'_> {
         let source = self.eval(&each.source, scope);
         let source = if each.over_keys { self.keys(&source, each.source.span) } else { source };
         let items = self.items(&source, each.source.span);
+        let binding = if each.declares { Binding::Declare } else { Binding::Assign };
         let mut flow = Flow::default();
         self.within(None, |this| {
             items.into_iter().any(|item| {
                 this.turn(&mut flow, &item.presence.clone(), scope, |this| {
-                    let scope = this.child_scope(scope);
-                    this.bind(
-                        &each.target,
-                        item,
-                        scope,
-                        if each.declares { Binding::Declare } else { Binding::Assign },
-                    );
+                    this.in_child_scope(scope, |this, scope| {
+                    this.bind(&each.target, item, scope, binding);
                     this.run_body(&each.body, scope)
+                    })
                 })
             })
         });

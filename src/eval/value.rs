@@ -2,8 +2,11 @@
 
 use std::rc::Rc;
 
+use smallvec::SmallVec;
+
 use super::{ObjectId, Str, Unknown};
 use crate::model::Span;
+use crate::syntax::ir::Name;
 
 /// Past this many alternatives a value is unknown.
 const MOST_OPTIONS: usize = 128;
@@ -18,7 +21,7 @@ pub enum Value {
     Null,
     Bool(bool),
     Number(f64),
-    BigInt(Rc<str>),
+    BigInt(Rc<Name>),
     String(Str),
     Object(ObjectId),
     Either(Rc<Either>),
@@ -28,7 +31,7 @@ pub enum Value {
 /// Two or more values, one of which is the real one.
 #[derive(Debug)]
 pub struct Either {
-    pub options: Vec<Value>,
+    pub options: SmallVec<[Value; 4]>,
     /// What decides between them.
     pub condition: Option<Unknown>,
 }
@@ -53,7 +56,7 @@ pub enum Presence {
 impl Value {
     /// One of `values`. No values at all give `undefined`.
     pub fn either(values: impl IntoIterator<Item = Value>, mut condition: Option<Unknown>) -> Value {
-        let mut options: Vec<Value> = Vec::new();
+        let mut options: SmallVec<[Value; 4]> = SmallVec::new();
         let (mut unknowns, mut numbers) = (0, 0);
         for value in values {
             if let Value::Either(inner) = &value {
@@ -94,6 +97,9 @@ impl Value {
 
     /// The value, on the assumption that it is not `null` or `undefined`.
     pub fn present(&self) -> Value {
+        if !self.options().iter().any(Value::is_nullish) {
+            return self.clone();
+        }
         Value::either(self.options().iter().filter(|option| !option.is_nullish()).cloned(), self.condition().cloned())
     }
 
@@ -124,7 +130,7 @@ impl Value {
             Value::Undefined | Value::Null => Some(false),
             Value::Bool(value) => Some(*value),
             Value::Number(number) => Some(*number != 0.0 && !number.is_nan()),
-            Value::BigInt(digits) => Some(&**digits != "0"),
+            Value::BigInt(digits) => Some(**digits != "0"),
             Value::String(string) if string.known_length() > 0 => Some(true),
             Value::String(string) => string.exact().map(|_| false),
             Value::Object(_) => Some(true),

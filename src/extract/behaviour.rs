@@ -142,8 +142,8 @@ fn note_sink(page: &Page, value: &Value, span: Span, how: &str) {
     }
 }
 
-pub fn observe_change(page: &Page, name: &str, span: Span) {
-    note(page, Some(Effect { kind: EffectKind::Variable, subject: name.to_owned(), span }));
+pub fn observe_change(page: &Page, name: String, span: Span) {
+    note(page, Some(Effect { kind: EffectKind::Variable, subject: name, span }));
 }
 
 pub fn observe_assignment(page: &Page, base: &Value, slot: &Slot) {

@@ -104,10 +104,13 @@ impl Library {
 
     /// Also when the package is loaded from a CDN, as in `https://esm.sh/usewebmcp@5`.
     pub fn is_from(&self, specifier: &str) -> bool {
+        let is_address = specifier.contains(':');
         self.modules.iter().any(|module| {
-            specifier.split_once(module.as_str()).is_some_and(|(before, after)| {
-                (before.is_empty() || before.contains(':')) && (after.is_empty() || after.starts_with(['/', '@']))
-            })
+            let after = match is_address {
+                true => specifier.split_once(module.as_str()).map(|(_, after)| after),
+                false => specifier.strip_prefix(module.as_str()),
+            };
+            after.is_some_and(|after| after.is_empty() || after.starts_with(['/', '@']))
         })
     }
 }

@@ -280,7 +280,7 @@ impl eval::Host for Page<'_> {
         }
     }
 
-    fn change(&self, name: &str, span: Span) {
+    fn change(&self, name: String, span: Span) {
         behaviour::observe_change(self, name, span);
     }
 

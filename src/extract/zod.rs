@@ -188,7 +188,7 @@ impl Converter<'_, '_> {
                     self.record(vec![("type", Value::text("null", span))], span)
                 };
                 let description = self.evaluator.slot(id, "description", span);
-                self.evaluator.object_mut(id).properties.shift_remove("description");
+                self.evaluator.object_mut(id).properties.retain(|key| key != "description");
                 let members = self.evaluator.array_of([schema.json.clone(), other], span);
                 schema.json = self.evaluator.record([Slot::new("anyOf", members, span), description], span);
                 Vec::new()
@@ -217,7 +217,7 @@ impl Converter<'_, '_> {
         let has_name = |item: &Item| item.value.exact().is_some_and(|key| is_named(&key));
         match method {
             "pick" | "omit" => {
-                self.evaluator.object_mut(properties).properties.retain(|key, _| is_named(key) == (method == "pick"));
+                self.evaluator.object_mut(properties).properties.retain(|key| is_named(key) == (method == "pick"));
                 required.retain(|item| has_name(item) == (method == "pick"));
             }
             "partial" => required.retain(|item| !named.is_empty() && !has_name(item)),

@@ -1,12 +1,14 @@
 //! A project's files: listing them, reading and parsing each at most once, and resolving imports. Knows nothing of tools.
 
 mod exclusion;
+mod paths;
 mod resolve;
 mod scan;
 mod source;
 mod walk;
 
-use std::path::{Component, Path, PathBuf};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, RwLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,6 +19,7 @@ use crate::model::{FileId, Span};
 use crate::syntax::ir::Module;
 use crate::syntax::{self, Language};
 pub use exclusion::Exclusion;
+pub use paths::{relative_path, shared_depth};
 pub use resolve::Target;
 pub use scan::Mentions;
 pub use source::{Position, Source, read_text};
@@ -63,7 +66,7 @@ pub struct Listed {
 #[derive(Default)]
 struct Opened {
     files: Vec<Arc<File>>,
-    ids: FxHashMap<PathBuf, FileId>,
+    ids: FxHashMap<OsString, FileId>,
 }
 
 pub struct File {
@@ -77,16 +80,18 @@ pub struct File {
 }
 
 impl Listed {
-    fn new(path: PathBuf, config: &Config, is_named: bool) -> Option<Self> {
-        let is_configured_manifest = config.manifests.matches(&config.folder, &path);
-        let language = if is_configured_manifest { Language::Json } else { language_of(&path)? };
-        Some(Self { path, language, is_named, is_configured_manifest, mentions: Mentions::default() })
+    fn new(path: &Path, config: &Config, is_named: bool) -> Option<Self> {
+        let is_configured_manifest = config.manifests.matches(&config.folder, path);
+        let language = if is_configured_manifest { Language::Json } else { language_of(path)? };
+        Some(Self { path: path.to_owned(), language, is_named, is_configured_manifest, mentions: Mentions::default() })
     }
 }
 
 fn language_of(path: &Path) -> Option<Language> {
-    let is_well_known = || path.extension().is_none() && path.parent().is_some_and(|it| it.ends_with(".well-known"));
-    Language::of(path).or_else(|| is_well_known().then_some(Language::Json))
+    let mut names = paths::names_upward(path);
+    let name = names.next()?;
+    let mut is_well_known = || !name.contains(&b'.') && names.next() == Some(b".well-known");
+    Language::of_name(name).or_else(|| Some(Language::Json).filter(|_| is_well_known()))
 }
 
 impl Project {
@@ -96,7 +101,7 @@ impl Project {
 
     /// A project that is not on disk. All of `texts` is reported on, and the sorted `entries` are searched.
     pub fn of_texts(cwd: &Path, texts: Overlays, entries: &[PathBuf]) -> Self {
-        let files = entries.iter().filter_map(|path| Listed::new(path.clone(), &Config::default(), true)).collect();
+        let files = entries.iter().filter_map(|path| Listed::new(path, &Config::default(), true)).collect();
         let listing = walk::Listing { files, targets: texts.keys().cloned().collect(), ..walk::Listing::default() };
         Self::new(cwd, texts, listing)
     }
@@ -118,20 +123,16 @@ impl Project {
 
     /// Whether findings in this path are reported.
     pub fn is_target(&self, path: &Path) -> bool {
-        let bytes = path.as_os_str().as_encoded_bytes();
         match self.targets.len() {
-            // Comparing bytes first is far quicker than hashing each folder above every file.
-            0..=4 => self
-                .targets
-                .iter()
-                .any(|it| bytes.starts_with(it.as_os_str().as_encoded_bytes()) && path.starts_with(it)),
+            // Far quicker than hashing each folder above every file.
+            0..=4 => self.targets.iter().any(|target| paths::is_under(path, target)),
             _ => path.ancestors().any(|it| self.targets.contains(it)),
         }
     }
 
     /// Reads a file, unless it has been read. A file that cannot be read is noted, and is empty.
     pub fn open(&self, path: &Path) -> Arc<File> {
-        let find = |opened: &Opened| opened.ids.get(path).map(|id| opened.files[id.0 as usize].clone());
+        let find = |opened: &Opened| opened.ids.get(path.as_os_str()).map(|id| opened.files[id.0 as usize].clone());
         if let Some(file) = find(&self.opened.read().expect("no thread panics while it holds the lock")) {
             return file;
         }
@@ -149,7 +150,7 @@ impl Project {
             let file =
                 Arc::new(File { id, path: path.to_owned(), language, source, is_target, module: OnceLock::new() });
             opened.files.push(file.clone());
-            opened.ids.insert(path.to_owned(), id);
+            opened.ids.insert(path.into(), id);
             file
         })
     }
@@ -201,16 +202,3 @@ impl File {
     }
 }
 
-/// `path` as seen from `cwd`, with `/` between its parts.
-pub fn relative_path(cwd: &Path, path: &Path) -> String {
-    let shared = shared_depth(cwd, path);
-    let up = cwd.components().skip(shared).map(|_| Component::ParentDir);
-    let parts: Vec<_> =
-        up.chain(path.components().skip(shared)).map(|part| part.as_os_str().to_string_lossy()).collect();
-    if parts.is_empty() { ".".to_owned() } else { parts.join("/") }
-}
-
-/// How many leading parts two paths have in common.
-pub fn shared_depth(a: &Path, b: &Path) -> usize {
-    a.components().zip(b.components()).take_while(|(a, b)| a == b).count()
-}

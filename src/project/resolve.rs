@@ -1,15 +1,15 @@
 //! From an import's specifier to a file of the project. Never into `node_modules`, and without needing it.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{OnceLock, RwLock};
 
 use oxc_resolver::{ResolveOptions, TsconfigDiscovery};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::paths::{ends_in, folder_key, is_under, names_upward};
 use super::scan::script_path;
 use super::{Project, read_text, shared_depth};
-use crate::syntax::ir::ImportKind;
+use crate::syntax::ir::{ImportKind, Name};
 use crate::syntax::{Language, name_hash};
 
 const EXTENSIONS: &[&str] = &[".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".json", ".vue", ".svelte"];
@@ -28,7 +28,7 @@ pub(super) struct Resolver {
     /// The second also reads `tsconfig.json`, and fails when that extends a package which is not installed.
     node: OnceLock<[oxc_resolver::Resolver; 2]>,
     /// Answers so far, by folder, specifier and whether a `<script>` tag asked.
-    answers: RwLock<FxHashMap<(OsString, String, bool), Target>>,
+    answers: RwLock<FxHashMap<(Vec<u8>, Name, bool), Target>>,
     packages: OnceLock<Packages>,
     /// Indexes of listed files, by the hash of their stem and, for an index file, of its folder's name.
     by_stem: OnceLock<FxHashMap<u64, Vec<usize>>>,
@@ -42,7 +42,7 @@ struct Packages {
 
 impl Project {
     pub fn resolve(&self, from: &Path, specifier: &str, kind: ImportKind) -> Target {
-        let key = (from.parent().unwrap_or(from).into(), specifier.to_owned(), kind == ImportKind::ScriptTag);
+        let key = (folder_key(from).to_vec(), specifier.into(), kind == ImportKind::ScriptTag);
         let known = self.resolver.answers.read().expect("no thread panics while it holds the lock").get(&key).cloned();
         known.unwrap_or_else(|| {
             let target = self.look_for(from, specifier, kind);
@@ -89,7 +89,7 @@ impl Project {
         let path = url.split(['?', '#']).next().filter(|path| !path.contains("//"))?;
         let beside = from.parent()?.join(path).canonicalize().ok().filter(|it| !path.starts_with('/') && it.is_file());
         let path = path.trim_start_matches("../").trim_start_matches("./").trim_start_matches('/');
-        beside.or_else(|| self.nearest(from, path, |file| file.ends_with(path)))
+        beside.or_else(|| self.nearest(from, path, |file| ends_in(names_upward(file), path)))
     }
 
     /// The names by which an import's last part may refer to `path`.
@@ -100,7 +100,7 @@ impl Project {
             stems.extend(path.ancestors().skip(1).take(2).filter_map(name));
             let packages = self.packages().folders.iter();
             stems.extend(
-                packages.filter(|(_, all)| all.iter().any(|it| path.starts_with(it))).map(|(name, _)| stem(name)),
+                packages.filter(|(_, all)| all.iter().any(|it| is_under(path, it))).map(|(name, _)| stem(name)),
             );
         }
         stems
@@ -157,21 +157,20 @@ impl Project {
     /// path ends as the specifier does.
     fn by_alias(&self, from: &Path, specifier: &str) -> Option<PathBuf> {
         let (path, _) = alias_path(specifier)?;
-        let wanted =
-            if Language::of(Path::new(path)).is_some() { Path::new(path).with_extension("") } else { path.into() };
-        let is_index = |file: &Path| {
-            file.file_stem().is_some_and(|stem| stem == "index")
-                && file.parent().is_some_and(|it| it.ends_with(&wanted))
-        };
-        self.nearest(from, path, |file| file.with_extension("").ends_with(&wanted) || is_index(file))
+        let wanted = path.rsplit_once('.').filter(|_| Language::of(Path::new(path)).is_some()).map_or(path, |it| it.0);
+        self.nearest(from, path, |file| {
+            let mut names = names_upward(file);
+            let name = names.next().unwrap_or_default();
+            let stem = &name[..name.iter().rposition(|&byte| byte == b'.').unwrap_or(name.len())];
+            ends_in([stem].into_iter().chain(names.clone()), wanted) || stem == b"index" && ends_in(names, wanted)
+        })
     }
 
     fn nearest(&self, from: &Path, path: &str, matches: impl Fn(&Path) -> bool) -> Option<PathBuf> {
         let by_stem = self.resolver.by_stem.get_or_init(|| {
             let mut by_stem: FxHashMap<u64, Vec<usize>> = FxHashMap::default();
             for (index, file) in self.listed.iter().enumerate() {
-                let path = file.path.to_string_lossy();
-                let mut names = path.rsplit(std::path::is_separator).map(stem);
+                let mut names = names_upward(&file.path).map(|name| stem(str::from_utf8(name).unwrap_or_default()));
                 let own = names.next().unwrap_or_default();
                 for name in [own].into_iter().chain(names.take(usize::from(own == "index"))) {
                     by_stem.entry(name_hash(name)).or_default().push(index);
@@ -250,9 +249,10 @@ fn read_package(path: &Path) -> Option<serde_json::Value> {
 
 /// The last part of a specifier or path, up to its first dot.
 pub(super) fn stem(specifier: &str) -> &str {
-    let last =
-        specifier.trim_end_matches('/').rsplit('/').next().unwrap_or_default().trim_start_matches(['$', '#', '@', '~']);
-    last.split(['.', '?']).next().filter(|stem| !stem.is_empty()).unwrap_or("index")
+    let path = specifier.trim_end_matches('/');
+    let last = path[path.bytes().rposition(|byte| byte == b'/').map_or(0, |slash| slash + 1)..].trim_start_matches(['$', '#', '@', '~']);
+    let stem = &last[..last.bytes().position(|byte| matches!(byte, b'.' | b'?')).unwrap_or(last.len())];
+    if stem.is_empty() { "index" } else { stem }
 }
 
 fn package_name(specifier: &str) -> &str {

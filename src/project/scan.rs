@@ -10,6 +10,7 @@ use std::sync::OnceLock;
 use aho_corasick::{AhoCorasick, MatchKind};
 use rayon::prelude::*;
 
+use super::paths::names_upward;
 use super::resolve::{Target, stem};
 use super::{Listed, Project};
 use crate::error::Error;
@@ -156,8 +157,10 @@ fn may_lead_to(from: &Path, specifier: &str, target: &Path) -> bool {
         name.starts_with(char::is_alphabetic) && specifier.starts_with(['.', '~'])
             || specifier.starts_with("@/") && *name != "@"
     });
-    let base = from.ancestors().nth(1 + specifier.matches("..").count()).filter(|_| specifier.starts_with('.'));
-    base.is_none_or(|base| target.starts_with(base.as_os_str().as_encoded_bytes()))
+    let climbed = names_upward(from).take(1 + specifier.split('/').filter(|part| *part == "..").count());
+    let from = from.as_os_str().as_encoded_bytes();
+    let base = &from[..from.len().saturating_sub(climbed.map(|name| name.len() + 1).sum())];
+    (!specifier.starts_with('.') || target.starts_with(base))
         && folder.is_none_or(|name| memchr::memmem::find(target, name.as_bytes()).is_some())
 }
 
@@ -186,7 +189,10 @@ impl Specifiers {
                 .map_or(rest, |(tag, _)| tag)
                 .split_once("src=")
                 .and_then(|(_, it)| script_path(it)),
-            false => rest.split(['"', '\'']).nth(1),
+            false => {
+                let mut quotes = memchr::memchr2_iter(b'"', b'\'', rest.as_bytes());
+                quotes.next().map(|open| &rest[open + 1..quotes.next().unwrap_or(rest.len())])
+            }
         };
         if let Some(specifier) = specifier {
             let start = self.text.len() as u32;

@@ -5,10 +5,11 @@ use std::sync::{Arc, Mutex};
 
 use ignore::gitignore::Gitignore;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use walkdir::{DirEntry, WalkDir};
 
 use super::exclusion::{Exclusion, Filter, Verdict, read_ignore_file};
+use super::paths::names_upward;
 use super::{Listed, Request};
 use crate::config::{self, Config};
 use crate::error::Error;
@@ -32,7 +33,7 @@ struct Walker<'w> {
 pub fn list(request: &Request) -> Result<Listing, Error> {
     let walker = Walker { request, listing: Mutex::default(), ignore_files: Mutex::default() };
     let mut roots: Vec<(PathBuf, Filter)> = Vec::new();
-    let mut extra = Vec::new();
+    let (mut extra, mut reported) = (Vec::new(), FxHashSet::default());
     for named in request.paths {
         let is_overlaid = request.overlays.contains_key(named);
         let path = if is_overlaid { Ok(named.clone()) } else { request.cwd.join(named).canonicalize() };
@@ -53,15 +54,16 @@ pub fn list(request: &Request) -> Result<Listing, Error> {
                     extra.push((path.clone(), filter));
                 }
                 walker.update(|listing| listing.targets.push(path));
+                reported.insert(root);
             }
         }
     }
-    roots.retain(|(root, _)| !is_too_wide(root) && root.is_dir());
+    roots.retain(|(root, _)| !is_too_wide(root) && root.is_dir() && reported.contains(root));
     for (path, filter) in extra.into_iter().chain(roots) {
         if path.is_dir() {
             walker.walk(&path, Filter { is_package_root: true, inherited: None, ..filter });
         } else {
-            walker.update(|listing| listing.files.extend(Listed::new(path, &filter.config, !request.force_exclude)));
+            walker.update(|listing| listing.files.extend(Listed::new(&path, &filter.config, !request.force_exclude)));
         }
     }
     let mut listing = walker.listing.into_inner().expect("no thread panics while it holds the lock");
@@ -70,6 +72,10 @@ pub fn list(request: &Request) -> Result<Listing, Error> {
     listing.left_out.sort();
     listing.left_out.dedup();
     Ok(listing)
+}
+
+fn name_of(entry: &DirEntry) -> &[u8] {
+    names_upward(entry.path()).next().unwrap_or_default()
 }
 
 fn project_root(path: &Path) -> PathBuf {
@@ -148,7 +154,7 @@ impl<'w> Walker<'w> {
                 }
             }
         }
-        let has = |name: &str| entries.iter().any(|entry| entry.file_name() == name);
+        let has = |name: &str| entries.iter().any(|entry| name_of(entry) == name.as_bytes());
         filter.is_package_root |= has("package.json");
         if has(".gitignore") {
             filter.ignores.extend(self.ignore_file(folder));
@@ -162,8 +168,8 @@ impl<'w> Walker<'w> {
         }
         let mut folders = Vec::new();
         for entry in &entries {
-            let (path, name, kind) = (entry.path(), entry.file_name().to_string_lossy(), entry.file_type());
-            let listed = if kind.is_dir() { None } else { Listed::new(path.to_owned(), &filter.config, false) };
+            let (path, name, kind) = (entry.path(), String::from_utf8_lossy(name_of(entry)), entry.file_type());
+            let listed = if kind.is_dir() { None } else { Listed::new(path, &filter.config, false) };
             if name == ".git" || listed.is_none() && !kind.is_dir() {
                 continue;
             }

@@ -150,7 +150,7 @@ pub enum ExprKind {
     Number(f64),
     BigInt(Name),
     String(Arc<Literal>),
-    RegExp(Box<(Name, Name)>),
+    RegExp(Arc<RegExp>),
     /// The parts converted to strings and joined.
     Template(Vec<Expr>),
     /// A chain of `+`, flat so that its length does not cost stack.
@@ -178,6 +178,12 @@ pub enum ExprKind {
     Hole,
     /// Syntax that is not modelled.
     Opaque,
+}
+
+#[derive(Debug)]
+pub struct RegExp {
+    pub source: Name,
+    pub flags: Name,
 }
 
 #[derive(Debug)]

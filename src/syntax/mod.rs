@@ -45,8 +45,13 @@ pub enum Flavour {
 
 impl Language {
     pub fn of(path: &Path) -> Option<Language> {
-        let extension = path.extension()?.to_str()?.to_ascii_lowercase();
-        let is_templated_script = path.file_stem().is_some_and(|stem| stem.as_encoded_bytes().ends_with(b".js"));
+        Self::of_name(path.file_name()?.as_encoded_bytes())
+    }
+
+    pub fn of_name(name: &[u8]) -> Option<Language> {
+        let (stem, extension) = name.split_at(name.iter().rposition(|&byte| byte == b'.').filter(|&dot| dot > 0)?);
+        let extension = ir::Name::from_utf8(&extension[1..]).ok()?.to_ascii_lowercase();
+        let is_templated_script = stem.ends_with(b".js");
         Some(match extension.as_str() {
             "erb" | "liquid" | "njk" | "twig" | "j2" | "php" if is_templated_script => {
                 Language::Script(Dialect::JavaScript)

@@ -7,9 +7,11 @@ mod regexp;
 mod string;
 
 use super::call::argument;
+use super::object::Bound;
 use super::operator::presence_test;
 use super::{Doubt, Evaluator, Invocation, Item, Kind, Origin, Reason, Value};
 use crate::model::Span;
+use crate::syntax::ir::RegExp;
 pub(super) use regexp::Patterns;
 
 /// The arguments of a built-in.
@@ -62,7 +64,7 @@ impl Evaluator<'_> {
             (Value::String(text), _) => self.string_method(text, method, arguments),
             (_, Some(Kind::Array(_))) => self.array_method(this, method, arguments),
             (_, Some(Kind::Map(_) | Kind::Set(_))) => self.collection_method(this.object()?, method, arguments),
-            (_, Some(Kind::RegExp { .. })) if method == "test" => {
+            (_, Some(Kind::RegExp(_))) if method == "test" => {
                 Some(Value::Bool(self.pattern(this)?.0.is_match(&arguments.value(0).exact()?)))
             }
             (Value::Unknown(_) | Value::Either(_), _) => self.unknown_list_method(this, method, arguments),
@@ -85,9 +87,7 @@ impl Evaluator<'_> {
                 self.call(this, &first, &spread, span)
             }
             "bind" if this.unknown().is_some() && later.is_empty() => this.clone(),
-            "bind" => Value::Object(
-                self.allocate(Kind::Bound { target: this.clone(), this: first, arguments: later.to_vec() }, span),
-            ),
+            "bind" => self.bound(Bound { target: this.clone(), this: first, arguments: later.to_vec() }, span),
             "then" if first.is_nullish() => this.clone(),
             "then" => self.call(&first, &Value::Undefined, &[Item::one(this.clone(), span)], span),
             "catch" | "finally" => {
@@ -123,7 +123,7 @@ impl Evaluator<'_> {
             "Promise" if self.is_worth_calling(&first) => self.settled(&first, span),
             "RegExp" => {
                 let flags = arguments.value(1).exact().unwrap_or_default().into();
-                Value::Object(self.allocate(Kind::RegExp { source: first.exact()?.into(), flags }, span))
+                Value::Object(self.allocate(Kind::RegExp(RegExp { source: first.exact()?.into(), flags }.into()), span))
             }
             _ => return None,
         })
@@ -145,7 +145,11 @@ impl Evaluator<'_> {
     pub fn constant_function(&mut self, value: Value, span: Span) -> Value {
         let holder = self.array_of([value], span);
         let (target, arguments) = (self.get(&holder, "at", span), vec![Item::one(Value::Number(0.0), span)]);
-        Value::Object(self.allocate(Kind::Bound { target, this: holder, arguments }, span))
+        self.bound(Bound { target, this: holder, arguments }, span)
+    }
+
+    fn bound(&mut self, bound: Bound, span: Span) -> Value {
+        Value::Object(self.allocate(Kind::Bound(bound.into()), span))
     }
 
     /// A tagged template, as if it had no tag.

@@ -14,7 +14,8 @@ pub(in crate::eval) type Patterns = FxHashMap<(Name, Name), Option<Rc<Regex>>>;
 impl Evaluator<'_> {
     /// The pattern, and whether it has the `g` flag.
     pub(super) fn pattern(&mut self, value: &Value) -> Option<(Rc<Regex>, bool)> {
-        let Kind::RegExp { source, flags } = self.kind(value)?.clone() else { return None };
+        let Kind::RegExp(regexp) = self.kind(value)? else { return None };
+        let (source, flags) = (regexp.source.clone(), regexp.flags.clone());
         let is_global = flags.contains('g');
         let compiled =
             self.patterns.entry((source, flags)).or_insert_with_key(|(source, flags)| compile(source, flags));

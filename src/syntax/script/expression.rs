@@ -39,8 +39,8 @@ impl Lowerer {
             Expression::NumericLiteral(literal) => ExprKind::Number(literal.value),
             Expression::BigIntLiteral(literal) => ExprKind::BigInt(literal.value.as_str().into()),
             Expression::RegExpLiteral(literal) => {
-                let regex = &literal.regex;
-                ExprKind::RegExp(Box::new((regex.pattern.text.as_str().into(), regex.flags.to_string().into())))
+                let (source, flags) = (literal.regex.pattern.text.as_str().into(), literal.regex.flags.to_string().into());
+                ExprKind::RegExp(RegExp { source, flags }.into())
             }
             Expression::StringLiteral(literal) => self.string_literal(literal, Escapes::Backslash).kind,
             Expression::TemplateLiteral(template) => self.template(template),

@@ -1,0 +1,108 @@
+//! The variables of a scope and the properties of an object.
+
+use hashbrown::HashTable;
+
+use crate::syntax::ir::Name;
+use crate::syntax::name_hash;
+
+/// Up to this many entries, a search is quicker than an index, which costs an allocation.
+const MOST_UNINDEXED: usize = 12;
+
+/// A map that keeps the order of insertion. Nearly all of them are tiny.
+#[derive(Clone, Debug)]
+pub struct NameMap<V> {
+    entries: Vec<(u64, Name, V)>,
+    index: Option<Box<HashTable<usize>>>,
+}
+
+/// A name that is hashed once, to be looked for in a chain of maps.
+#[derive(Clone, Copy)]
+pub struct Sought<'s>(u64, &'s str);
+
+impl<'s> From<&'s str> for Sought<'s> {
+    fn from(name: &'s str) -> Self {
+        Self(name_hash(name), name)
+    }
+}
+
+impl<V> Default for NameMap<V> {
+    fn default() -> Self {
+        Self { entries: Vec::new(), index: None }
+    }
+}
+
+impl<V> NameMap<V> {
+    fn position(&self, Sought(hash, name): Sought) -> Option<usize> {
+        let is_it = |entry: &(u64, Name, V)| entry.0 == hash && entry.1 == name;
+        match &self.index {
+            Some(index) => index.find(hash, |&at| is_it(&self.entries[at])).copied(),
+            None => self.entries.iter().position(is_it),
+        }
+    }
+
+    pub fn find(&self, name: Sought) -> Option<&V> {
+        self.position(name).map(|at| &self.entries[at].2)
+    }
+
+    pub fn get(&self, name: &str) -> Option<&V> {
+        self.find(name.into())
+    }
+
+    pub fn contains_key(&self, name: &str) -> bool {
+        self.get(name).is_some()
+    }
+
+    pub fn insert(&mut self, name: &str, value: V) {
+        let sought = Sought::from(name);
+        if let Some(at) = self.position(sought) {
+            self.entries[at].2 = value;
+            return;
+        }
+        self.entries.push((sought.0, name.into(), value));
+        self.extend_index();
+    }
+
+    fn extend_index(&mut self) {
+        let entries = &self.entries;
+        if entries.len() > MOST_UNINDEXED {
+            let index = self.index.get_or_insert_with(|| Box::new(HashTable::with_capacity(entries.capacity())));
+            for at in index.len()..entries.len() {
+                index.insert_unique(entries[at].0, at, |&at| entries[at].0);
+            }
+        }
+    }
+
+    pub fn reserve(&mut self, more: usize) {
+        self.entries.reserve(more);
+    }
+
+    pub fn retain(&mut self, mut keeps: impl FnMut(&Name) -> bool) {
+        self.entries.retain(|(_, name, _)| keeps(name));
+        self.index = None;
+        self.extend_index();
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Name, &V)> + Clone {
+        self.entries.iter().map(|(_, name, value)| (name, value))
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &Name> + Clone {
+        self.iter().map(|(name, _)| name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn order_and_values_survive_growing_and_shrinking() {
+        let mut map = NameMap::default();
+        (0..40).chain([7]).enumerate().for_each(|(value, key)| map.insert(&format!("k{key}"), value));
+        assert_eq!((map.get("k7"), map.get("k39"), map.get("k40")), (Some(&40), Some(&39), None));
+        map.retain(|name| name.len() == 3);
+        assert_eq!((map.get("k7"), map.get("k39")), (None, Some(&39)));
+        map.retain(|name| name.ends_with('5'));
+        assert_eq!(map.keys().collect::<Vec<_>>(), ["k15", "k25", "k35"]);
+    }
+}

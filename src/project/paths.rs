@@ -1,0 +1,60 @@
+//! Operations on absolute, normalised paths. They work on bytes, since `Path`'s own parse each part again and again.
+
+use std::path::{Component, Path};
+
+fn bytes(path: &Path) -> &[u8] {
+    path.as_os_str().as_encoded_bytes()
+}
+
+fn is_separator(byte: &u8) -> bool {
+    std::path::is_separator(char::from(*byte))
+}
+
+/// The parts of a path, the last one first.
+pub fn names_upward(path: &Path) -> impl Iterator<Item = &[u8]> + Clone {
+    bytes(path).rsplit(is_separator)
+}
+
+/// A file's folder, as a key for a cache.
+pub fn folder_key(path: &Path) -> &[u8] {
+    &bytes(path)[..bytes(path).iter().rposition(is_separator).unwrap_or(0)]
+}
+
+/// Whether `path` is `folder` or lies in it.
+pub fn is_under(path: &Path, folder: &Path) -> bool {
+    let rest = bytes(path).strip_prefix(bytes(folder));
+    rest.is_some_and(|rest| rest.first().is_none_or(is_separator) || bytes(folder).last().is_some_and(is_separator))
+}
+
+/// Whether `names`, as [`names_upward`] gives them, end in the parts of a URL's or a specifier's path.
+pub fn ends_in<'n>(mut names: impl Iterator<Item = &'n [u8]>, tail: &str) -> bool {
+    tail.rsplit('/').filter(|part| !matches!(*part, "" | ".")).all(|part| names.next() == Some(part.as_bytes()))
+}
+
+/// `path` as seen from `cwd`, with `/` between its parts.
+pub fn relative_path(cwd: &Path, path: &Path) -> String {
+    let shared = shared_depth(cwd, path);
+    let up = cwd.components().skip(shared).map(|_| Component::ParentDir);
+    let parts: Vec<_> =
+        up.chain(path.components().skip(shared)).map(|part| part.as_os_str().to_string_lossy()).collect();
+    if parts.is_empty() { ".".to_owned() } else { parts.join("/") }
+}
+
+/// How many leading parts two paths have in common.
+pub fn shared_depth(a: &Path, b: &Path) -> usize {
+    a.components().zip(b.components()).take_while(|(a, b)| a == b).count()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_whole_parts_match() {
+        let path = Path::new("/shop/src/lib/tools.ts");
+        let under = ["/", "/shop", "/shop/src/lib/tools.ts", "/sho", "/shop/lib"].map(|it| is_under(path, it.as_ref()));
+        assert_eq!(under, [true, true, true, false, false]);
+        let ends = ["lib/tools.ts", "lib//./tools.ts", "ib/tools.ts"].map(|it| ends_in(names_upward(path), it));
+        assert_eq!(ends, [true, true, false]);
+    }
+}
