@@ -11,6 +11,9 @@ const DEEPEST_CALL: usize = 96;
 /// The steps that one call out of focus may take, so that an application's own work cannot starve its tools.
 const STEPS_PER_DETOUR: usize = 100_000;
 
+/// After this many steps without a find, a function in focus is no longer run each time that it is called.
+const STEPS_BEFORE_SKIPPING: usize = 50_000;
+
 pub(super) struct Frame {
     function: Span,
     pub start: u32,
@@ -232,20 +235,19 @@ impl Evaluator<'_> {
         }
         let is_detour = !self.is_in_focus(function.span, outer);
         let starts_detour = is_detour && !self.frames.last().is_some_and(|frame| frame.is_detour);
-        let is_fruitless =
-            !self.scene.follows_everything && self.steps.saturating_sub(self.steps_at_progress) > 2 * STEPS_PER_DETOUR;
+        let is_fruitless = !self.scene.follows_everything && self.wasted_steps() > STEPS_BEFORE_SKIPPING;
         if is_fruitless && !is_detour && self.has_seen_enough_of(function.span, true) {
             return unknown(Reason::Repetition);
         }
         let ration = if starts_detour { self.detour_ration() } else { usize::MAX / 2 };
         let ran = self.rationed(ration, |evaluator| {
             evaluator.in_child_scope(outer, |evaluator, scope| {
-            if function.binds_name
-                && let Some(name) = &function.name
-            {
-                evaluator.declare(scope, name, Value::Object(id));
-            }
-            evaluator.run_function(&function, scope, this, arguments, is_detour)
+                if function.binds_name
+                    && let Some(name) = &function.name
+                {
+                    evaluator.declare(scope, name, Value::Object(id));
+                }
+                evaluator.run_function(&function, scope, this, arguments, is_detour)
             })
         });
         if ran.is_none() && !self.scene.follows_everything {
@@ -276,8 +278,7 @@ impl Evaluator<'_> {
 
     /// Shrinks as detours go on finding nothing.
     fn detour_ration(&self) -> usize {
-        let wasted = self.steps.saturating_sub(self.steps_at_progress);
-        let ration = (STEPS_PER_DETOUR >> (wasted / 20_000).min(16)).max(100);
+        let ration = (STEPS_PER_DETOUR >> (self.wasted_steps() / 20_000).min(16)).max(100);
         if self.scene.follows_everything { STEPS_PER_DETOUR } else { ration }
     }
 
@@ -383,7 +384,9 @@ impl Evaluator<'_> {
             Some(Kind::Class { class, scope, .. }) => {
                 self.scene.follows_everything || self.is_in_focus(class.span, *scope)
             }
-            Some(Kind::Bound(bound)) => self.is_worth_calling(&bound.target) || self.expectation(&bound.target).is_some(),
+            Some(Kind::Bound(bound)) => {
+                self.is_worth_calling(&bound.target) || self.expectation(&bound.target).is_some()
+            }
             _ => false,
         })
     }

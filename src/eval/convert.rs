@@ -65,7 +65,8 @@ impl Evaluator<'_> {
             if options.len() > 1 && spellings.len() * options.len() <= MOST_SPELLINGS {
                 condition = condition.or(value.condition().cloned());
                 let endings: Vec<Str> = options.iter().map(|option| self.string_of(option, *span)).collect();
-                let extend = |start: Parts| endings.iter().map(move |end| start.iter().chain(end.parts()).cloned().collect());
+                let extend =
+                    |start: Parts| endings.iter().map(move |end| start.iter().chain(end.parts()).cloned().collect());
                 spellings = spellings.into_iter().flat_map(extend).collect();
             } else {
                 let ending = self.string_of(value, *span);

@@ -6,9 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::Span;
 use crate::syntax::ir::Name;
-use crate::syntax::{Mention, Outline, name_hash};
+use crate::syntax::{Definition, Mention, Outline, name_hash};
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Focus {
     /// Sorted offsets of the mentions that matter.
     offsets: Vec<u32>,
@@ -23,27 +23,53 @@ pub struct Focus {
     is_everything: bool,
 }
 
+/// The mentions of a name that may mean one definition.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Reach {
+    range: Range<u32>,
+    is_only_on_this: bool,
+}
+
+impl Reach {
+    const ALL: Self = Self { range: 0..u32::MAX, is_only_on_this: false };
+
+    /// Every class has an `init` or a `render`. Such a method is given nothing by its caller, and whoever holds an
+    /// instance is in focus through the class's name, so the same name on another object is not followed.
+    fn of(definition: &Definition) -> Self {
+        Self { range: definition.reach.clone(), is_only_on_this: definition.is_class_method && !definition.takes_input }
+    }
+}
+
 impl Focus {
     /// Starts from the mentions of `seeds` and from `places`, and spreads to the uses of whatever holds one.
     pub fn new<'s>(outline: &Outline, seeds: impl Iterator<Item = &'s str>, places: &[Mention]) -> Self {
         let mut focus = Focus::default();
         let mut reached = vec![false; outline.definitions.len()];
-        let everywhere = || std::iter::once(0..u32::MAX).collect();
-        let mut wanted: FxHashMap<u64, Vec<Range<u32>>> = seeds.map(|seed| (name_hash(seed), everywhere())).collect();
-        let mut found = places.to_vec();
+        let mut wanted: FxHashMap<u64, Vec<Reach>> = seeds.map(|seed| (name_hash(seed), vec![Reach::ALL])).collect();
+        let (mut found, mut sought) = (places.to_vec(), FxHashSet::default());
         while !wanted.is_empty() {
-            let is_wanted =
-                |m: &&Mention| wanted.get(&m.name).is_some_and(|all| all.iter().any(|it| it.contains(&m.at)));
-            found.extend(outline.mentions.iter().filter(is_wanted));
+            for mention in &outline.mentions {
+                for reach in wanted.get(&mention.name).into_iter().flatten().filter(|it| it.range.contains(&mention.at))
+                {
+                    focus.used.insert(mention.name);
+                    if mention.is_on_this || !reach.is_only_on_this {
+                        found.push(*mention);
+                        break;
+                    }
+                }
+            }
             wanted.clear();
             for mention in found.drain(..) {
                 focus.offsets.push(mention.at);
-                focus.used.insert(mention.name);
                 let mut owner = mention.owner;
                 while let Some(index) = owner.filter(|&index| !std::mem::replace(&mut reached[index as usize], true)) {
                     let definition = &outline.definitions[index as usize];
-                    if definition.reach.end != u32::MAX || focus.names.insert(definition.name.clone()) {
-                        wanted.entry(name_hash(&definition.name)).or_default().push(definition.reach.clone());
+                    let (name, reach) = (name_hash(&definition.name), Reach::of(definition));
+                    if reach.range == Reach::ALL.range {
+                        focus.names.insert(definition.name.clone());
+                    }
+                    if sought.insert((name, reach.clone())) {
+                        wanted.entry(name).or_default().push(reach);
                     }
                     owner = definition.owner;
                 }

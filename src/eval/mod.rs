@@ -176,6 +176,11 @@ impl<'h> Evaluator<'h> {
         self.steps <= self.step_limit
     }
 
+    /// The steps since the host last found something.
+    fn wasted_steps(&self) -> usize {
+        self.steps.saturating_sub(self.steps_at_progress)
+    }
+
     /// Counts work, and says whether it is still within the limit.
     pub fn spend(&mut self, steps: usize) -> bool {
         self.steps += steps;

@@ -139,7 +139,7 @@ impl Evaluator<'_> {
         while self.spend(1)
             && let Some(callback) = self.agenda.callbacks.pop_front()
         {
-            let span = callback.function.object().map(|id| self.object(id).span);
+            let span = callback.function.options().iter().find_map(Value::object).map(|id| self.object(id).span);
             self.in_scene(&callback.scene, span, callback.regions.clone(), |this| this.run_callback(&callback));
         }
     }

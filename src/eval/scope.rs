@@ -172,7 +172,10 @@ impl Evaluator<'_> {
         };
         match &declaration.target {
             // A `var` in a branch is first given a value there, and the code after it relies on that.
-            Pattern::Name(name, _) if binding == Binding::Assign && let Some(holder) = self.holder_of_unset(scope, name) => {
+            Pattern::Name(name, _)
+                if binding == Binding::Assign
+                    && let Some(holder) = self.holder_of_unset(scope, name) =>
+            {
                 self.declare(holder, name, item.value);
             }
             target => self.bind(target, item, scope, binding),

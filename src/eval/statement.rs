@@ -149,7 +149,7 @@ impl Evaluator<'_> {
 
     /// After this much work has found nothing, code out of focus gets few steps whatever its form.
     fn is_impatient(&self) -> bool {
-        !self.frames.is_empty() && self.steps.saturating_sub(self.steps_at_progress) > 30_000
+        !self.frames.is_empty() && self.wasted_steps() > 30_000
     }
 
     /// Whether a call is made on a list, or is given a variable that holds an object or a feature that the host knows.
@@ -315,8 +315,8 @@ impl Evaluator<'_> {
             items.into_iter().any(|item| {
                 this.turn(&mut flow, &item.presence.clone(), scope, |this| {
                     this.in_child_scope(scope, |this, scope| {
-                    this.bind(&each.target, item, scope, binding);
-                    this.run_body(&each.body, scope)
+                        this.bind(&each.target, item, scope, binding);
+                        this.run_body(&each.body, scope)
                     })
                 })
             })

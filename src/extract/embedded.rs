@@ -6,11 +6,17 @@ use crate::syntax::{self, Dialect, Flavour, HOLE, Language};
 
 const SCRIPT: Language = Language::Script(Dialect::JavaScript);
 const MARKUP: Language = Language::Markup(Flavour::Html);
-/// A string that holds none of these is not worth parsing.
-pub const MENTIONS: &[&str] = &["modelContext", "toolname"];
+const METHODS: &[&str] = &["registerTool", "provideContext"];
 
 /// A string with how the page will read it.
 pub type Candidate = (Value, Language);
+
+/// A string in `source` that holds none of these words is no part of a script or a form that makes a tool.
+pub fn telling_words(source: &str) -> Vec<&'static str> {
+    let may_register = METHODS.iter().any(|method| source.contains(method));
+    let words = ["toolname"].into_iter().chain(may_register.then_some("modelContext"));
+    words.filter(|word| source.contains(word)).collect()
+}
 
 /// In markup, a script's own text has been parsed already.
 pub fn in_element(evaluator: &mut Evaluator, element: &Rendered, is_markup: bool) -> Vec<Candidate> {
@@ -97,9 +103,7 @@ pub fn in_call(evaluator: &mut Evaluator, call: &Invocation) -> Vec<Candidate> {
 pub fn parse(value: &Value, language: Language, span: Span) -> Option<syntax::ir::Module> {
     let Value::String(string) = value else { return None };
     let holds = |words: &[&str]| string.pieces().any(|piece| words.iter().any(|word| piece.as_str().contains(word)));
-    (holds(&["toolname"]) && language == MARKUP
-        || holds(&["modelContext"]) && holds(&["registerTool", "provideContext"]))
-    .then(|| {
+    (holds(&["toolname"]) && language == MARKUP || holds(&["modelContext"]) && holds(METHODS)).then(|| {
         let pieces = string.parts().iter().map(|part| match part {
             Part::Known(piece) => piece.clone(),
             Part::Hole(hole) => Piece::whole(Literal::computed(HOLE, hole.span())),

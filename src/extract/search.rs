@@ -67,9 +67,11 @@ impl<'s> Search<'s> {
         let mut visits = BTreeMap::new();
         let (mut widened, mut sought) = (FxHashSet::default(), FxHashSet::default());
         for round in 0..MOST_ROUNDS {
-            let due: Vec<Arc<File>> = self.due.drain().map(|id| self.project.file(id)).collect();
+            let mut due: Vec<Arc<File>> = self.due.drain().map(|id| self.project.file(id)).collect();
+            // The largest first, so that no core is left with a long visit at the end.
+            due.sort_by_key(|file| std::cmp::Reverse(file.source.text.len()));
             let mut fresh: Vec<(Arc<File>, Visit)> =
-                due.into_par_iter().map(|file| (file.clone(), self.visit(&file, false))).collect();
+                due.into_iter().par_bridge().map(|file| (file.clone(), self.visit(&file, false))).collect();
             fresh.sort_by(|a, b| a.0.path.cmp(&b.0.path));
             let (mut open, mut globals) = (Vec::new(), Vec::new());
             for (file, visit) in fresh.iter().filter(|_| round + 1 < MOST_ROUNDS) {
@@ -155,8 +157,9 @@ impl<'s> Search<'s> {
             .described_objects
             .iter()
             .filter(|(_, keys)| keys.iter().any(|key| TELLING_KEYS.contains(&key.as_str())));
+        let words = embedded::telling_words(&file.source.text);
         let scripts = outline.long_strings.iter().filter(|(start, end)| {
-            embedded::MENTIONS.iter().any(|word| file.source.slice(start.at as usize..*end as usize).contains(word))
+            words.iter().any(|word| file.source.slice(start.at as usize..*end as usize).contains(word))
         });
         let places: Vec<_> = shapes.map(|it| it.0).chain(scripts.map(|it| it.0)).collect();
         let mut focus = Focus::new(outline, seeds.into_iter(), &places);

@@ -201,4 +201,3 @@ impl File {
         self.path.parent().unwrap_or(&self.path)
     }
 }
-

@@ -250,7 +250,8 @@ fn read_package(path: &Path) -> Option<serde_json::Value> {
 /// The last part of a specifier or path, up to its first dot.
 pub(super) fn stem(specifier: &str) -> &str {
     let path = specifier.trim_end_matches('/');
-    let last = path[path.bytes().rposition(|byte| byte == b'/').map_or(0, |slash| slash + 1)..].trim_start_matches(['$', '#', '@', '~']);
+    let last = path[path.bytes().rposition(|byte| byte == b'/').map_or(0, |slash| slash + 1)..]
+        .trim_start_matches(['$', '#', '@', '~']);
     let stem = &last[..last.bytes().position(|byte| matches!(byte, b'.' | b'?')).unwrap_or(last.len())];
     if stem.is_empty() { "index" } else { stem }
 }

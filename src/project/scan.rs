@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use rayon::prelude::*;
 
 use super::paths::names_upward;
@@ -174,6 +174,8 @@ fn read_into(path: &Path, buffer: &mut Vec<u8>) -> io::Result<()> {
 fn searcher(words: &[&str]) -> AhoCorasick {
     AhoCorasick::builder()
         .match_kind(MatchKind::LeftmostFirst)
+        // The vectorised prefilter does the searching, so a DFA would not repay its building.
+        .kind(Some(AhoCorasickKind::NoncontiguousNFA))
         .build(words)
         .expect("a few short words fit any automaton")
 }

@@ -10,6 +10,15 @@ const MOST_OPEN_TOKENS: usize = 60_000;
 /// The parser tries each `<` of `a<a<a` as type arguments, at a cost that grows with the square of the run.
 const LONGEST_ANGLE_RUN: usize = 200;
 
+const IS_IN_WORD: [bool; 256] = {
+    let (mut table, mut byte) = ([true; 256], 0u8);
+    while byte.is_ascii() {
+        table[byte as usize] = byte.is_ascii_alphanumeric();
+        byte += 1;
+    }
+    table
+};
+
 /// What has been seen since the last separator, at one depth of brackets.
 #[derive(Clone, Copy, Default)]
 struct Level {
@@ -20,10 +29,17 @@ struct Level {
 /// The offset at which `source` passes a limit, and which limit.
 pub fn check(source: &str) -> Option<(usize, String)> {
     let bytes = source.as_bytes();
+    let is_small = bytes.len() <= MOST_OPEN_TOKENS
+        && memchr::memchr_iter(b'<', bytes).count() <= LONGEST_ANGLE_RUN
+        && b"([{".iter().map(|&open| memchr::memchr_iter(open, bytes).count()).sum::<usize>() <= MOST_OPEN_BRACKETS;
+    if is_small {
+        return None;
+    }
     let (mut outer, mut level, mut outer_tokens, mut at) = (Vec::new(), Level::default(), 0, 0);
     while let Some(&byte) = bytes.get(at) {
         match byte {
-            b' ' | b'\t' | b'\n' | b'\r' | b'+' => {}
+            b' ' | b'\t' | b'\r' | b'+' => {}
+            b'\n' => at += bytes[at + 1..].iter().take_while(|&&byte| byte == b' ').count(),
             b'"' | b'\'' => {
                 // A quote in a regular expression only looks like the start of a string, and must not hide deep nesting.
                 let inside = &bytes[at..at + string_length(&bytes[at..])];
@@ -54,7 +70,7 @@ pub fn check(source: &str) -> Option<(usize, String)> {
                     _ => {
                         at += bytes[at..]
                             .iter()
-                            .take_while(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())
+                            .take_while(|byte| IS_IN_WORD[usize::from(**byte)])
                             .count()
                             .saturating_sub(1)
                     }

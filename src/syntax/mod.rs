@@ -12,7 +12,7 @@ use std::path::Path;
 
 use crate::model::{FileId, Obstacle, Span, Text};
 use ir::Module;
-pub use outline::{Mention, Outline, name_hash};
+pub use outline::{Definition, Mention, Outline, name_hash};
 use script::{Lowerer, Placement};
 
 /// Files above this size are not parsed.

@@ -39,6 +39,8 @@ pub struct Mention {
     pub at: u32,
     /// The innermost definition around it.
     pub owner: Option<u32>,
+    /// Written as a member of `this` or `super`.
+    pub is_on_this: bool,
 }
 
 /// A variable, function, class or method.
@@ -49,6 +51,7 @@ pub struct Definition {
     pub reach: Range<u32>,
     /// It is a function with a parameter, and so can be given a tool.
     pub takes_input: bool,
+    pub is_class_method: bool,
     pub owner: Option<u32>,
 }
 

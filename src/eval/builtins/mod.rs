@@ -9,7 +9,7 @@ mod string;
 use super::call::argument;
 use super::object::Bound;
 use super::operator::presence_test;
-use super::{Doubt, Evaluator, Invocation, Item, Kind, Origin, Reason, Value};
+use super::{Doubt, Evaluator, Invocation, Item, Kind, Origin, Reason, Unknown, Value};
 use crate::model::Span;
 use crate::syntax::ir::RegExp;
 pub(super) use regexp::Patterns;
@@ -78,9 +78,10 @@ impl Evaluator<'_> {
         let (span, first) = (arguments.span, arguments.value(0));
         let later = arguments.all.get(1..).unwrap_or_default();
         let is_known = this.options().iter().all(|option| option.unknown().is_none());
-        let is_borrowed = this.unknown().is_some_and(|it| it.parent().and_then(|it| it.name()) == Some("prototype"));
+        let is_prototype = |it: &Unknown| it.name() == Some("prototype") && it.package().is_none();
+        let is_borrowed = || this.unknown().and_then(Unknown::parent).is_some_and(is_prototype);
         Some(match method {
-            "call" if is_borrowed => self.call_method(&first, this.unknown()?.name()?, later, span),
+            "call" if is_borrowed() => self.call_method(&first, this.unknown()?.name()?, later, span),
             "call" => self.call(this, &first, later, span),
             "apply" => {
                 let spread = self.items(&arguments.value(1), span);

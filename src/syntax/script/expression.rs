@@ -7,7 +7,7 @@ use crate::model::Span;
 use crate::syntax::HOLE;
 use crate::syntax::ir::*;
 use crate::syntax::literal::Escapes;
-use crate::syntax::outline::{Mention, name_hash};
+use crate::syntax::outline::name_hash;
 
 const LONGEST_NAME: usize = 24;
 const MUTATING_METHODS: &[&str] = &["push", "unshift", "pop", "shift", "splice", "set", "add", "delete", "clear"];
@@ -39,7 +39,8 @@ impl Lowerer {
             Expression::NumericLiteral(literal) => ExprKind::Number(literal.value),
             Expression::BigIntLiteral(literal) => ExprKind::BigInt(literal.value.as_str().into()),
             Expression::RegExpLiteral(literal) => {
-                let (source, flags) = (literal.regex.pattern.text.as_str().into(), literal.regex.flags.to_string().into());
+                let (source, flags) =
+                    (literal.regex.pattern.text.as_str().into(), literal.regex.flags.to_string().into());
                 ExprKind::RegExp(RegExp { source, flags }.into())
             }
             Expression::StringLiteral(literal) => self.string_literal(literal, Escapes::Backslash).kind,
@@ -135,7 +136,7 @@ impl Lowerer {
 
     fn note_string(&mut self, span: Span) {
         if span.range().len() > LONGEST_NAME {
-            self.outline.long_strings.push((Mention { name: 0, at: span.start, owner: self.owner }, span.end));
+            self.outline.long_strings.push((self.place_of(span), span.end));
         }
     }
 
@@ -201,8 +202,7 @@ impl Lowerer {
             Member::Spread(_) => None,
         });
         if keys.clone().any(|key| key.ends_with("description")) && !keys.clone().any(|key| key == "type") {
-            let mention = Mention { name: 0, at: span.start, owner: self.owner };
-            self.outline.described_objects.push((mention, keys.cloned().collect()));
+            self.outline.described_objects.push((self.place_of(span), keys.cloned().collect()));
         }
         ExprKind::Object(members)
     }
@@ -256,6 +256,9 @@ impl Lowerer {
                 self.property_use(private_name(&member.field), self.span(member.field.span))
             }
         };
+        if let Some(mention) = self.outline.mentions.last_mut().filter(|_| key.fixed().is_some()) {
+            mention.is_on_this = matches!(object.kind, ExprKind::This | ExprKind::Super);
+        }
         let optional = member.optional() || is_in_optional_chain(&object);
         Box::new(Access { object, key, optional })
     }

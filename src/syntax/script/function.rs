@@ -146,7 +146,9 @@ impl Lowerer {
         }
         let key = self.key(&method.key);
         let name = key.fixed().cloned().unwrap_or_default();
+        let definition = self.outline.definitions.len();
         let mut function = self.defining(&name, EVERYWHERE, |this| this.function(&method.value, false));
+        self.outline.definitions[definition].is_class_method = true;
         if let Some(function) = Arc::get_mut(&mut function) {
             function.name = Some(name);
         }

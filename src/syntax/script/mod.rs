@@ -183,13 +183,24 @@ impl Lowerer {
     }
 
     pub fn mention(&mut self, name: &str, span: Span) {
-        self.outline.mentions.push(Mention { name: name_hash(name), at: span.start, owner: self.owner });
+        self.outline.mentions.push(Mention { name: name_hash(name), ..self.place_of(span) });
+    }
+
+    /// A mention of no name.
+    fn place_of(&self, span: Span) -> Mention {
+        Mention { name: 0, at: span.start, owner: self.owner, is_on_this: false }
     }
 
     /// Lowers something that `name` refers to within `reach`.
     fn defining<T>(&mut self, name: &str, reach: Range<u32>, lower: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.owner.replace(self.outline.definitions.len() as u32);
-        self.outline.definitions.push(Definition { name: name.into(), reach, takes_input: false, owner: outer });
+        self.outline.definitions.push(Definition {
+            name: name.into(),
+            reach,
+            takes_input: false,
+            is_class_method: false,
+            owner: outer,
+        });
         let lowered = lower(self);
         self.owner = outer;
         lowered
