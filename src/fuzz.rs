@@ -10,7 +10,8 @@ use crate::report::{Palette, Report, pretty};
 /// Lints one file of this name and draws its findings. Panics on an internal error, or on a span that splits a character.
 pub fn lint(name: &str, text: String) {
     let path = Path::new("/webmcp-lint-fuzz").join(name);
-    let (configs, overlays) = (Configs::fixed(Config::default()), [(path.clone(), text.clone())].into_iter().collect());
+    let (configs, overlays) =
+        (Configs::fixed(Config::default()).into(), [(path.clone(), text.clone())].into_iter().collect());
     let request = Request {
         cwd: Path::new("/"),
         paths: &[path],

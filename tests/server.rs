@@ -2,6 +2,7 @@
 
 mod common;
 
+use std::collections::BTreeSet;
 use std::io::BufReader;
 use std::process::{Child, ChildStdout, Stdio};
 
@@ -167,4 +168,49 @@ fn a_hover_on_a_tool_shows_its_budget_use() {
     let card = editor.at("textDocument/hover", "main.js", &json!({ "line": 1, "character": 12 }));
     assert!(text(&card["contents"]["value"]).contains("name: 9 of 30\ndescription: 30 of 500"), "{card}");
     assert!(editor.at("textDocument/hover", "main.js", &json!({ "line": 99, "character": 0 })).is_null());
+}
+
+#[test]
+fn each_edit_gives_what_a_fresh_run_gives() {
+    let long = "a".repeat(501);
+    let register = "export const add = (tool) => document.modelContext.registerTool(tool);";
+    let caller = |description: &str| {
+        format!(
+            "import {{ add }} from './add.js';\nimport {{ TEXT }} from './copy.js';\n\
+             add({{ name: 'get_hours', description: {description}, annotations: {{ readOnlyHint: true }}, execute() {{}} }});"
+        )
+    };
+    let mut editor = Editor::new("--- add.js\n\n--- caller.js\n\n--- copy.js\n\n--- global.js\n");
+    let paths = ["add.js", "caller.js", "copy.js", "global.js"];
+    paths.iter().for_each(|path| editor.open(path, ""));
+    let mut counts = Vec::new();
+    for (path, code) in [
+        ("add.js", register.to_owned()),
+        ("caller.js", caller("TEXT")),
+        ("copy.js", format!("export const TEXT = '{long}';")),
+        ("copy.js", format!("\n\nexport const TEXT = '{long}';")),
+        ("copy.js", "export const TEXT = 'Tells when the bakery is open.';".to_owned()),
+        ("caller.js", caller("SHARED")),
+        ("global.js", format!("window.SHARED = '{long}';")),
+        ("global.js", format!("// webmcp-lint: ignore[long-description]\nwindow.SHARED = '{long}';")),
+        ("add.js", "export const add = () => {};".to_owned()),
+    ] {
+        editor.change(path, &code);
+        let place = |path: &str, rule: &Value, line: &Value, first| {
+            (path.to_owned(), rule.to_string(), line.as_u64().map(|it| it - first))
+        };
+        let mut shown = BTreeSet::new();
+        for path in paths {
+            shown.extend(
+                editor.diagnostics(path).iter().map(|it| place(path, &it["code"], &it["range"]["start"]["line"], 0)),
+            );
+        }
+        editor.site.write(path, &code);
+        let report = editor.site.report(&[]);
+        let fresh = list(&report["findings"]).iter();
+        let fresh = fresh.map(|it| place(text(&it["location"]["path"]), &it["rule"], &it["location"]["line"], 1));
+        assert_eq!(shown, fresh.collect(), "after {path} became {code}");
+        counts.push(shown.len());
+    }
+    assert_eq!(counts, [1, 1, 1, 1, 0, 1, 1, 0, 1]);
 }

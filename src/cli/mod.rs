@@ -9,6 +9,7 @@ mod report;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anstream::AutoStream;
 use clap::{ColorChoice, CommandFactory, Parser};
@@ -89,12 +90,12 @@ impl Session {
         self.print(|out, _| out.write_all(&script))
     }
 
-    fn configs(&self) -> Result<Configs, Error> {
-        match &self.shared.config {
-            Some(path) => Configs::from_file(path),
-            None if self.shared.no_config => Ok(Configs::fixed(Config::default())),
-            None => Ok(Configs::default()),
-        }
+    fn configs(&self) -> Result<Arc<Configs>, Error> {
+        Ok(Arc::new(match &self.shared.config {
+            Some(path) => Configs::from_file(path)?,
+            None if self.shared.no_config => Configs::fixed(Config::default()),
+            None => Configs::default(),
+        }))
     }
 
     fn analyse(&self, paths: &[PathBuf], levels: &[(Selector, Level)], overlays: &Overlays) -> Result<Analysis, Error> {

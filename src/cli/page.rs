@@ -44,6 +44,6 @@ impl Session {
         if !page.run && !page.reporting.quiet {
             remark("note: no tool was called, so outputs are unmeasured; `--run` calls the read-only ones");
         }
-        Ok(Analysis::of_frames(&visit.frames, page.run, &self.cwd, &configs, page.reporting.levels.clone()))
+        Ok(Analysis::of_frames(&visit.frames, page.run, &self.cwd, configs, page.reporting.levels.clone()))
     }
 }

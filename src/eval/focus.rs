@@ -8,7 +8,7 @@ use crate::model::Span;
 use crate::syntax::ir::Name;
 use crate::syntax::{Definition, Mention, Outline, name_hash};
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct Focus {
     /// Sorted offsets of the mentions that matter.
     offsets: Vec<u32>,

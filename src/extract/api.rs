@@ -3,6 +3,8 @@
 use crate::eval::{Origin, Unknown, Value};
 use crate::model::{RemovedApi, Span};
 
+/// What `modelContext` and `ModelContext` have in common.
+pub const MENTION: &str = "odelContext";
 /// Members that are worth running the code around.
 pub const NAMES: &[&str] =
     &["modelContext", "registerTool", "provideContext", "unregisterTool", "clearContext", "requestUserInteraction"];

@@ -154,7 +154,7 @@ impl Search<'_> {
     }
 
     /// Makes entries of the files that use a global or an auto-import of one of the `open` files.
-    pub(super) fn follow_to_global_users(&mut self, open: &[FileId], visits: &[(Arc<File>, Visit)]) {
+    pub(super) fn follow_to_global_users(&mut self, open: &[FileId], visits: &[(Arc<File>, Arc<Visit>)]) {
         for file in open.iter().map(|&id| self.project.file(id)) {
             let (focus, module) = (self.focus(file.id), file.module());
             let assigned = visits.iter().flat_map(|(_, visit)| &visit.globals).filter(|(_, span)| span.file == file.id);
@@ -166,9 +166,7 @@ impl Search<'_> {
             for user in self.files_using(&file.path, &words).into_iter().filter(|user| user.id != file.id) {
                 let is_free = |name: &&&Name| user.module().outline.mentions(name) && !binds(user.module(), name);
                 let used: Vec<Name> = names.iter().filter(is_free).map(|name| (*name).clone()).collect();
-                for name in &used {
-                    self.providers.entry(name.clone()).or_default().push(file.clone());
-                }
+                used.iter().for_each(|name| self.add_providers(name, [file.id]));
                 self.add_interest(user.id, |interest| interest.names.extend(used));
             }
         }
@@ -190,9 +188,9 @@ impl Search<'_> {
             let candidates = self.files_using(&file.path, &words);
             for (name, user) in needs {
                 let definers: Vec<_> =
-                    candidates.iter().filter(|it| it.id != user && defines_global(it, name)).cloned().collect();
+                    candidates.iter().filter(|it| it.id != user && defines_global(it, name)).map(|it| it.id).collect();
                 if !definers.is_empty() {
-                    self.providers.entry(name.into()).or_default().extend(definers);
+                    self.add_providers(name, definers);
                     self.due.insert(user);
                 }
             }

@@ -24,7 +24,7 @@ pub fn tools_near(search: &Search, unresolved: &Tool) -> Vec<Tool> {
     let mut near: BTreeMap<_, Arc<File>> = BTreeMap::new();
     for file in places.map(|span| project.file(span.file)) {
         let importers = project.importers(&file.path).into_iter().map(|path| project.open(path));
-        for user in importers.filter(|it| search.focus(it.id).is_wanted).chain([file]) {
+        for user in importers.filter(|it| search.is_entry(it.id)).chain([file]) {
             let imported =
                 search.imported_by(&user).into_iter().filter(|it| it.source.text.contains("execute") || is_barrel(it));
             let behind_barrels = imported
@@ -38,7 +38,7 @@ pub fn tools_near(search: &Search, unresolved: &Tool) -> Vec<Tool> {
             && file.module().outline.described_objects.iter().any(|(_, keys)| is_tool_shaped(keys.iter()))
     };
     let files: Vec<&Arc<File>> = near.values().collect();
-    files.into_par_iter().filter(has_shapes).flat_map(|file| search.visit(file, true).shapes).collect()
+    files.into_par_iter().filter(has_shapes).flat_map(|file| search.visit(file, true).shapes.clone()).collect()
 }
 
 fn is_barrel(file: &File) -> bool {

@@ -1,6 +1,6 @@
 //! The table of libraries that register tools, from `rules/libraries.toml` and the configuration.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use serde::Deserialize;
 
@@ -104,7 +104,7 @@ impl Library {
 
     /// Also when the package is loaded from a CDN, as in `https://esm.sh/usewebmcp@5`.
     pub fn is_from(&self, specifier: &str) -> bool {
-        let is_address = specifier.contains(':');
+        let is_address = ["http", "npm:", "jsr:"].iter().any(|scheme| specifier.starts_with(scheme));
         self.modules.iter().any(|module| {
             let after = match is_address {
                 true => specifier.split_once(module.as_str()).map(|(_, after)| after),
@@ -118,8 +118,8 @@ impl Library {
 pub struct Libraries<'l>(Vec<&'l Library>);
 
 impl<'l> Libraries<'l> {
-    pub fn new(configs: impl Iterator<Item = &'l Config>) -> Self {
-        Self(configs.flat_map(|config| &config.wrappers).chain(BUILT_IN.iter()).collect())
+    pub fn new(configs: &'l [Arc<Config>]) -> Self {
+        Self(configs.iter().flat_map(|config| &config.wrappers).chain(BUILT_IN.iter()).collect())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &'l Library> {

@@ -13,6 +13,7 @@ mod helpers;
 mod inventory;
 mod library;
 mod manifest;
+mod memory;
 mod origins;
 mod page;
 mod reader;
@@ -33,6 +34,7 @@ use crate::syntax::Language;
 use library::Libraries;
 pub use library::Library;
 use manifest::Claim;
+pub use memory::Memory;
 use page::Visit;
 use search::Search;
 
@@ -45,19 +47,25 @@ const POLYFILL: usize = 3;
 /// The word that the caller asks to have noted, since the scan is the only pass over every file.
 pub const EXTRA: usize = 4;
 
-pub fn extract(project: &mut Project, extra_word: &str) -> Inventory {
+/// Prepares a project for [`extract`], and says whether it mentions WebMCP at all.
+pub fn scan(project: &mut Project, extra_word: &str) -> bool {
     let configs = project.configs.clone();
-    let libraries = Libraries::new(configs.iter().map(|config| &**config));
-    let webmcp = [libraries.mentions(), vec!["odelContext"], forms::MENTIONS.to_vec()].concat();
-    let server = vec!["odelContextProtocol", "@modelcontextprotocol/s"];
     project.scan(&[
-        server,
-        webmcp.clone(),
+        vec!["odelContextProtocol", "@modelcontextprotocol/s"],
+        webmcp_words(&Libraries::new(&configs)),
         vec![".registerTool", ".provideContext"],
         compatibility::POLYFILLS.to_vec(),
         vec![extra_word],
     ]);
-    let project = &*project;
+    project.listed.iter().any(|file| file.mentions.has(WEBMCP))
+}
+
+fn webmcp_words<'l>(libraries: &Libraries<'l>) -> Vec<&'l str> {
+    [libraries.mentions(), vec![api::MENTION], forms::MENTIONS.to_vec()].concat()
+}
+
+pub fn extract(project: &Project, memory: &Memory) -> Inventory {
+    let libraries = Libraries::new(&project.configs);
     let paths = |keep: &dyn Fn(&Listed) -> bool| {
         project.listed.iter().filter(|it| keep(it)).map(|it| it.path.as_path()).collect::<Vec<&Path>>()
     };
@@ -69,9 +77,9 @@ pub fn extract(project: &mut Project, extra_word: &str) -> Inventory {
     let claimed =
         |file: &Listed| manifest::claim(project, file, &code).map(|claim| (project.open(&file.path).id, claim));
 
-    let mut search = Search::new(project, &libraries, project.listed.iter().filter_map(claimed).collect());
+    let mut search = Search::new(project, &libraries, project.listed.iter().filter_map(claimed).collect(), memory);
     let visits = search.run(&seeds);
-    let visits: Vec<&Visit> = visits.values().collect();
+    let visits: Vec<&Visit> = visits.values().map(Arc::as_ref).collect();
     let registrations = inventory::real_registrations(&visits);
     let polyfilled = paths(&|it| it.mentions.has(POLYFILL));
     let unsupported = compatibility::dependencies(project, &visits, &registrations, &polyfilled);
@@ -80,7 +88,7 @@ pub fn extract(project: &mut Project, extra_word: &str) -> Inventory {
     let mut tools = with_fallback(&search, inventory::merge(&search, tools));
     inventory::drop_insides_of_libraries(project, &mut tools);
     compatibility::note_blocked_hint(project, &polyfilled, &mut tools);
-    let unreadable = unreadable(&search, &seeds[..code.len()], &visits, &tools, &webmcp);
+    let unreadable = unreadable(&search, &seeds[..code.len()], &visits, &tools, &webmcp_words(&libraries));
     let open_frames = visits.iter().flat_map(|visit| visit.open_frames.clone()).collect();
     Inventory { pages: inventory::pages(&visits, &tools), tools, open_frames, unsupported, unreadable }
 }

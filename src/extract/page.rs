@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::api::{self, Context};
 use super::compatibility::POLYFILLS;
 use super::library::UNSEEN;
+use super::memory::Inputs;
 use super::reader::{Read, Reader};
 use super::search::Search;
 use super::{behaviour, embedded, frameworks, helpers, zod};
@@ -35,6 +36,7 @@ pub struct Visit {
     pub stopped_at: Option<Span>,
     pub unreadable: Vec<Unreadable>,
     pub open_frames: Vec<Span>,
+    pub inputs: Inputs,
 }
 
 #[derive(Clone)]
@@ -83,6 +85,8 @@ pub struct State {
 
 pub fn visit(search: &Search, file: &File, wants_shapes: bool) -> Visit {
     let page = Page { search, wants_shapes, state: RefCell::default() };
+    let providers = search.providers.clone();
+    page.state.borrow_mut().visit.inputs = Inputs { files: vec![file.id], focuses: Vec::new(), providers };
     let mut evaluator = Evaluator::new(&page, file.id);
     if file.language == Language::Json {
         super::manifest::read(&page, &mut evaluator, file);
@@ -100,6 +104,12 @@ pub fn visit(search: &Search, file: &File, wants_shapes: bool) -> Visit {
 }
 
 impl Page<'_> {
+    /// Notes that the visit depends on this file.
+    fn read_file(&self, file: Arc<File>) -> Arc<File> {
+        self.state.borrow_mut().visit.inputs.files.push(file.id);
+        file
+    }
+
     fn read_shape(&self, evaluator: &mut Evaluator, id: ObjectId) -> Vec<Tool> {
         let object = Item::one(Value::Object(id), evaluator.object(id).span);
         let options = object.with(Value::Undefined);
@@ -147,7 +157,7 @@ impl Page<'_> {
         let url = url.with_holes_as(" ");
         let project = self.search.project;
         let path = project.served_file(&project.file(call.span.file).path, url.trim_start())?;
-        let file = Some(project.open(&path)).filter(|file| file.language == Language::Json)?;
+        let file = Some(self.read_file(project.open(&path))).filter(|file| file.language == Language::Json)?;
         let namespace = evaluator.namespace_of(file.module(), call.span);
         Some(evaluator.get(&namespace, "default", call.span))
     }
@@ -165,7 +175,7 @@ impl Page<'_> {
         let paths =
             Some(project.glob(&from.path, &pattern)).filter(|paths| (1..=MOST_MODULES).contains(&paths.len()))?;
         let slots = paths.into_iter().map(|path| {
-            let namespace = evaluator.namespace_of(project.open(path).module(), span);
+            let namespace = evaluator.namespace_of(self.read_file(project.open(path)).module(), span);
             let module = export.exact().map_or(namespace.clone(), |name| evaluator.get(&namespace, &name, span));
             let value = if is_eager { module } else { evaluator.constant_function(module, span) };
             Slot::new(&format!("./{}", crate::project::relative_path(from.folder(), path)), value, span)
@@ -192,9 +202,9 @@ impl eval::Host for Page<'_> {
             return Resolution::Package;
         }
         match project.resolve(&project.file(from).path, specifier, kind) {
-            Target::File(path) => Resolution::Module(project.open(&path).module().clone()),
+            Target::File(path) => Resolution::Module(self.read_file(project.open(&path)).module().clone()),
             Target::Text(path) => {
-                let file = project.open(&path);
+                let file = self.read_file(project.open(&path));
                 let (text, span) = (file.source.text.as_str(), Span::new(file.id, 0..file.source.text.len()));
                 Resolution::Text(Arc::new(Literal { text: text.into(), span, anchors: [(0, 0)].into() }))
             }
@@ -205,11 +215,13 @@ impl eval::Host for Page<'_> {
     }
 
     fn focus(&self, module: &Module) -> Arc<Focus> {
-        self.search.focus(module.file)
+        let focus = self.search.focus(module.file);
+        self.state.borrow_mut().visit.inputs.focuses.push((module.file, focus.clone()));
+        focus
     }
 
     fn provider(&self, global: &str, user: FileId) -> Option<Arc<Module>> {
-        self.search.provider(global, user)
+        self.search.provider(global, user).map(|file| self.read_file(file).module().clone())
     }
 
     fn expects(&self, value: &Unknown) -> Option<bool> {

@@ -3,14 +3,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, RwLock};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::library::Libraries;
 use super::manifest::Claim;
+use super::memory::{Inputs, Memory};
 use super::page::{self, Visit};
 use super::{api, embedded, forms};
 use crate::error::Error;
@@ -29,16 +30,18 @@ pub struct Search<'s> {
     pub project: &'s Project,
     pub libraries: &'s Libraries<'s>,
     pub manifests: FxHashMap<FileId, Claim>,
-    pub(super) interests: FxHashMap<FileId, Interest>,
-    /// The scripts that define each global that a tool was seen to need.
-    pub(super) providers: FxHashMap<Name, Vec<Arc<File>>>,
+    pub(super) interests: FxHashMap<FileId, Arc<Interest>>,
+    pub(super) providers: Arc<Providers>,
     /// Files whose visit is missing or out of date.
     pub(super) due: FxHashSet<FileId>,
-    focuses: RwLock<FxHashMap<FileId, Arc<Focus>>>,
+    memory: &'s Memory,
 }
 
+/// The scripts that define each global that a tool was seen to need.
+pub(super) type Providers = FxHashMap<Name, BTreeSet<FileId>>;
+
 /// Why a file is run.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(super) struct Interest {
     pub is_entry: bool,
     /// Names that lead to a registration in another file.
@@ -48,13 +51,18 @@ pub(super) struct Interest {
 }
 
 impl<'s> Search<'s> {
-    pub fn new(project: &'s Project, libraries: &'s Libraries<'s>, manifests: FxHashMap<FileId, Claim>) -> Self {
-        let (interests, providers, focuses) = Default::default();
-        Self { project, libraries, due: manifests.keys().copied().collect(), manifests, interests, providers, focuses }
+    pub fn new(
+        project: &'s Project,
+        libraries: &'s Libraries<'s>,
+        manifests: FxHashMap<FileId, Claim>,
+        memory: &'s Memory,
+    ) -> Self {
+        let (interests, providers) = Default::default();
+        Self { project, libraries, due: manifests.keys().copied().collect(), manifests, interests, providers, memory }
     }
 
     /// The visit of each entry file, by path.
-    pub fn run(&mut self, seeds: &[Arc<File>]) -> BTreeMap<PathBuf, Visit> {
+    pub fn run(&mut self, seeds: &[Arc<File>]) -> BTreeMap<PathBuf, Arc<Visit>> {
         let relevant: Vec<_> = seeds.par_iter().filter(|seed| self.focus(seed.id).is_somewhere()).collect();
         relevant.iter().for_each(|seed| self.add_interest(seed.id, |interest| interest.is_entry = true));
         // What a form is given from outside matters only if something in it turns out to be unknown.
@@ -70,7 +78,7 @@ impl<'s> Search<'s> {
             let mut due: Vec<Arc<File>> = self.due.drain().map(|id| self.project.file(id)).collect();
             // The largest first, so that no core is left with a long visit at the end.
             due.sort_by_key(|file| std::cmp::Reverse(file.source.text.len()));
-            let mut fresh: Vec<(Arc<File>, Visit)> =
+            let mut fresh: Vec<(Arc<File>, Arc<Visit>)> =
                 due.into_iter().par_bridge().map(|file| (file.clone(), self.visit(&file, false))).collect();
             fresh.sort_by(|a, b| a.0.path.cmp(&b.0.path));
             let (mut open, mut globals) = (Vec::new(), Vec::new());
@@ -104,17 +112,21 @@ impl<'s> Search<'s> {
     }
 
     /// A panic is reported against the file, and the other files are still checked.
-    pub fn visit(&self, file: &File, wants_shapes: bool) -> Visit {
-        catch_unwind(AssertUnwindSafe(|| page::visit(self, file, wants_shapes))).unwrap_or_else(|_| {
+    pub fn visit(&self, file: &File, wants_shapes: bool) -> Arc<Visit> {
+        let holds = |inputs: &Inputs| {
+            inputs.providers == self.providers && inputs.focuses.iter().all(|(file, focus)| *focus == self.focus(*file))
+        };
+        let visit = || self.memory.visit((file.id, wants_shapes), holds, || page::visit(self, file, wants_shapes));
+        catch_unwind(AssertUnwindSafe(visit)).unwrap_or_else(|_| {
             let message = format!("internal error: {} was not checked", self.project.display(&file.path));
             self.project
                 .fail(&file.path, Error::new(message).with_help(Some("please report this as a bug".to_owned())));
-            Visit::default()
+            Arc::default()
         })
     }
 
     pub(super) fn add_interest(&mut self, file: FileId, change: impl FnOnce(&mut Interest)) {
-        let interest = self.interests.entry(file).or_default();
+        let interest = Arc::make_mut(self.interests.entry(file).or_default());
         let size = |it: &Interest| (it.is_entry, it.names.len(), it.imports.len());
         let before = size(interest);
         change(interest);
@@ -122,22 +134,21 @@ impl<'s> Search<'s> {
         interest.is_entry |= !interest.names.is_empty() || interest.imports.len() > 1;
         if interest.is_entry && size(interest) != before {
             self.due.insert(file);
-            self.focuses.get_mut().expect("no thread panics while it holds the lock").remove(&file);
         }
+    }
+
+    pub fn is_entry(&self, file: FileId) -> bool {
+        self.interests.get(&file).is_some_and(|interest| interest.is_entry)
     }
 
     pub fn focus(&self, file: FileId) -> Arc<Focus> {
-        if let Some(focus) = self.focuses.read().expect("no thread panics while it holds the lock").get(&file) {
-            return focus.clone();
-        }
-        let focus = Arc::new(self.new_focus(&self.project.file(file)));
-        self.focuses.write().expect("no thread panics while it holds the lock").insert(file, focus.clone());
-        focus
+        let interest = self.interests.get(&file).cloned();
+        let focus = || Arc::new(self.new_focus(&self.project.file(file), interest.as_deref()));
+        self.memory.focuses.get((file, interest.clone()), focus)
     }
 
-    fn new_focus(&self, file: &File) -> Focus {
+    fn new_focus(&self, file: &File, interest: Option<&Interest>) -> Focus {
         let Module { outline, imports, .. } = &**file.module();
-        let interest = self.interests.get(&file.id);
         let mut seeds: Vec<&str> = [api::NAMES, forms::NAMES].concat();
         seeds.extend(file.source.text.contains(forms::OPEN_POLICY).then_some("allow"));
         seeds.extend(interest.iter().flat_map(|it| &it.names).map(Name::as_str));
@@ -172,8 +183,8 @@ impl<'s> Search<'s> {
     pub fn mentions_context(&self, file: FileId) -> bool {
         let file = self.project.file(file);
         let text = &file.source.text;
-        text.match_indices("odelContext").any(|(at, word)| {
-            let (before, after) = (&text[..at], &text[at + word.len()..]);
+        memchr::memmem::find_iter(text.as_bytes(), api::MENTION).any(|at| {
+            let (before, after) = (&text[..at], &text[at + api::MENTION.len()..]);
             let is_variable = before.strip_suffix('m').is_some_and(|it| !it.ends_with(['.', '"', '\'']))
                 && !after.starts_with(['.', '?', ':']);
             !is_variable && !after.starts_with("Protocol")
@@ -181,15 +192,14 @@ impl<'s> Search<'s> {
     }
 
     /// The nearest script that defines a global.
-    pub fn provider(&self, global: &str, user: FileId) -> Option<Arc<Module>> {
-        let candidates = self.providers.get(global)?;
+    pub fn provider(&self, global: &str, user: FileId) -> Option<Arc<File>> {
+        let candidates = self.providers.get(global)?.iter().filter(|&&id| id != user).map(|&id| self.project.file(id));
         let user = self.project.file(user);
-        let nearness = |path: &Path| std::cmp::Reverse(shared_depth(path, &user.path));
-        candidates
-            .iter()
-            .filter(|it| it.id != user.id)
-            .min_by_key(|it| (nearness(&it.path), &it.path))
-            .map(|it| it.module().clone())
+        candidates.min_by_key(|it| (std::cmp::Reverse(shared_depth(&it.path, &user.path)), it.path.clone()))
+    }
+
+    pub(super) fn add_providers(&mut self, global: &str, files: impl IntoIterator<Item = FileId>) {
+        Arc::make_mut(&mut self.providers).entry(global.into()).or_default().extend(files);
     }
 }
 

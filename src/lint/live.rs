@@ -2,7 +2,7 @@
 //! literal. The usual readers and rules check that, and `Places` then moves each span to the served source.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
@@ -32,7 +32,7 @@ impl Analysis {
         frames: &[Frame],
         were_run: bool,
         cwd: &Path,
-        configs: &Configs,
+        configs: Arc<Configs>,
         flags: Vec<(Selector, Level)>,
     ) -> Self {
         let mut texts: Overlays = frames
@@ -45,8 +45,7 @@ impl Analysis {
         let paths: Vec<PathBuf> = (0..frames.len()).map(|at| cwd.join(format!("<frame {at:04}>.html"))).collect();
         let (pages, starts): (Vec<String>, Vec<Vec<usize>>) = frames.iter().map(replica).unzip();
         texts.extend(paths.iter().cloned().zip(pages));
-        let mut project = Project::of_texts(cwd, texts, &paths);
-        let mut inventory = crate::extract::extract(&mut project, super::MARKER);
+        let project = Project::of_texts(cwd, texts, &paths);
 
         let replicas = frames.iter().zip(&paths).zip(starts).map(|((frame, path), starts)| {
             let sources: Vec<_> = frame.sources.iter().map(|source| project.open(&cwd.join(&source.path))).collect();
@@ -54,6 +53,8 @@ impl Analysis {
             Replica { file: project.open(path), sources, stacks: starts.into_iter().zip(stacks).collect() }
         });
         let replicas: Vec<Replica> = replicas.collect();
+        let mut analysis = Self::of(project, configs, flags);
+        let inventory = &mut analysis.inventory;
         for tool in &mut inventory.tools {
             let frame = replicas.iter().position(|replica| replica.file.id == tool.anchor.file).map(|at| &frames[at]);
             let call = frame.and_then(|frame| frame.calls.get(tool.exact_name()?)).filter(|_| !tool.is_refused());
@@ -70,7 +71,7 @@ impl Analysis {
         }
         let unmeasured = tools.iter().filter(|tool| !tool.is_refused() && tool.behaviour.outputs.is_empty()).count();
         let live = Live { places, tools, files, unmeasured: were_run.then_some(unmeasured) };
-        Self::govern(project, inventory, configs, flags, Some(live))
+        Self { live: Some(live), ..analysis }
     }
 }
 

@@ -8,8 +8,11 @@ mod suppression;
 use std::path::Path;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use crate::config::{Config, Configs, Settings};
 use crate::error::Error;
+use crate::extract::{self, Memory};
 use crate::model::{FileId, Finding, Inventory, Severity, Span, Tool};
 use crate::project::{File, Project, Request};
 use crate::rules::{self, Level, Policy, Rule, Selector};
@@ -21,6 +24,8 @@ use suppression::Suppression;
 /// A project with its tools found.
 pub struct Analysis {
     pub project: Project,
+    configs: Arc<Configs>,
+    memory: Memory,
     inventory: Inventory,
     /// By file id.
     files: Vec<Governed>,
@@ -57,28 +62,40 @@ pub struct Summary {
 
 impl Analysis {
     pub fn new(request: &Request, flags: Vec<(Selector, Level)>) -> Result<Self, Error> {
-        let mut project = Project::list(request)?;
-        let inventory = crate::extract::extract(&mut project, MARKER);
-        let commented =
-            project.listed.iter().filter(|it| it.mentions.has(crate::extract::EXTRA) && project.is_target(&it.path));
-        commented.for_each(|file| _ = project.open(&file.path));
-        Ok(Self::govern(project, inventory, request.configs, flags, None))
+        Ok(Self::of(Project::list(request)?, request.configs.clone(), flags))
     }
 
-    fn govern(
-        project: Project,
-        inventory: Inventory,
-        configs: &Configs,
-        flags: Vec<(Selector, Level)>,
-        live: Option<live::Live>,
-    ) -> Self {
+    fn of(mut project: Project, configs: Arc<Configs>, flags: Vec<(Selector, Level)>) -> Self {
+        if extract::scan(&mut project, MARKER) {
+            rayon::spawn(rules::prepare);
+        }
+        let (memory, inventory, files) = Default::default();
+        let mut analysis = Self { project, configs, memory, inventory, files, flags, live: None };
+        analysis.update();
+        analysis
+    }
+
+    /// Takes in new texts for some of the overlays, and repeats only the work that depends on them.
+    pub fn edit<'e>(&mut self, texts: impl Iterator<Item = (&'e Path, &'e str)>) {
+        for edited in texts.filter_map(|(path, text)| self.project.edit(path, text)) {
+            self.memory.forget(edited);
+        }
+        self.update();
+    }
+
+    fn update(&mut self) {
+        self.inventory = extract::extract(&self.project, &self.memory);
+        let project = &self.project;
+        let commented =
+            project.listed.iter().filter(|it| it.mentions.has(extract::EXTRA) && project.is_target(&it.path));
+        commented.for_each(|file| _ = project.open(&file.path));
         let governed = |file: Arc<File>| {
             // A broken configuration under the named paths is among the project's errors already.
-            let config = configs.for_folder(file.folder()).unwrap_or_default();
+            let config = self.configs.for_folder(file.folder()).unwrap_or_default();
             Governed { config, suppressions: suppression::find(&file), file }
         };
-        let files = (0..project.opened_count()).map(|id| governed(project.file(FileId(id as u32)))).collect();
-        Self { project, inventory, files, flags, live }
+        let ids = (0..project.opened_count() as u32).into_par_iter();
+        self.files = ids.map(|id| governed(project.file(FileId(id)))).collect();
     }
 
     /// Where the user is shown a span.

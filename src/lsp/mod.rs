@@ -1,9 +1,10 @@
-//! The language server. Each change is linted afresh with the editor's buffers as overlays, so nothing goes stale.
+//! The language server. The editor's buffers are overlays. An edit repeats only the work that read its file, and
+//! anything that may have changed the disk starts afresh.
 
 mod actions;
 mod convert;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
@@ -27,7 +28,10 @@ struct Server<'s> {
     uris: Uris,
     /// The last run, unless it failed.
     checked: Option<(Analysis, Vec<Finding>)>,
+    /// The disk or the set of buffers may have changed since.
     is_stale: bool,
+    /// The buffers that have changed since.
+    edited: BTreeSet<PathBuf>,
     /// The files that have diagnostics, or must be told that they have none.
     published: Vec<String>,
     complaints: Vec<String>,
@@ -49,6 +53,7 @@ pub fn serve(analyse: Analyse) -> Result<(), Error> {
         uris: Uris::default(),
         checked: None,
         is_stale: false,
+        edited: BTreeSet::new(),
         published: Vec::new(),
         complaints: Vec::new(),
     };
@@ -99,13 +104,13 @@ impl Server<'_> {
         let changed = params["contentChanges"].as_array().and_then(|changes| changes.last());
         match (method.as_str(), path, changed.unwrap_or(&params["textDocument"])["text"].as_str()) {
             ("textDocument/didOpen" | "textDocument/didChange", Some(path), Some(text)) => {
-                self.buffers.insert(path, text.to_owned());
+                self.is_stale |= self.buffers.insert(path.clone(), text.to_owned()).is_none();
+                self.edited.insert(path);
             }
-            ("textDocument/didClose", Some(path), _) => drop(self.buffers.remove(&path)),
-            ("textDocument/didSave" | "workspace/didChangeWatchedFiles", ..) => {}
-            _ => return,
+            ("textDocument/didClose", Some(path), _) => self.is_stale |= self.buffers.remove(&path).is_some(),
+            ("textDocument/didSave" | "workspace/didChangeWatchedFiles", ..) => self.is_stale = true,
+            _ => {}
         }
-        self.is_stale = true;
     }
 
     fn answer(&mut self, Request { id, method, params }: Request) {
@@ -131,12 +136,23 @@ impl Server<'_> {
     }
 
     fn refresh(&mut self) {
-        if !std::mem::take(&mut self.is_stale) {
+        let (is_stale, edited) = (std::mem::take(&mut self.is_stale), std::mem::take(&mut self.edited));
+        if !is_stale && edited.is_empty() {
             return;
         }
         let mut paths: Vec<PathBuf> = self.buffers.keys().cloned().collect();
         paths.sort();
-        let check = || (self.analyse)(&paths, &self.buffers).map(|analysis| (analysis.check().findings, analysis));
+        let earlier = self.checked.take().filter(|_| !is_stale);
+        let check = || {
+            let analysis = match earlier {
+                Some((mut analysis, _)) => {
+                    analysis.edit(edited.iter().map(|path| (path.as_path(), self.buffers[path].as_str())));
+                    analysis
+                }
+                None => (self.analyse)(&paths, &self.buffers)?,
+            };
+            Ok((analysis.check().findings, analysis))
+        };
         let checked = catch_unwind(AssertUnwindSafe(check)).unwrap_or_else(|_| Err(Error::new("internal error")));
         let mut by_uri: BTreeMap<String, Vec<Value>> =
             paths.iter().map(|path| (self.uris.of(path), Vec::new())).collect();

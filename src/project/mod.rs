@@ -1,6 +1,8 @@
 //! A project's files: listing them, reading and parsing each at most once, and resolving imports. Knows nothing of tools.
 
+mod cache;
 mod exclusion;
+mod packages;
 mod paths;
 mod resolve;
 mod scan;
@@ -18,6 +20,7 @@ use crate::error::Error;
 use crate::model::{FileId, Span};
 use crate::syntax::ir::Module;
 use crate::syntax::{self, Language};
+pub use cache::Cache;
 pub use exclusion::Exclusion;
 pub use paths::{relative_path, shared_depth};
 pub use resolve::Target;
@@ -29,7 +32,7 @@ pub use source::{Position, Source, read_text};
 pub struct Request<'r> {
     pub cwd: &'r Path,
     pub paths: &'r [PathBuf],
-    pub configs: &'r Configs,
+    pub configs: &'r Arc<Configs>,
     pub exclude: &'r Globs,
     pub force_exclude: bool,
     pub overlays: &'r Overlays,
@@ -50,8 +53,9 @@ pub struct Project {
     /// What could not be read. The run goes on, and ends with status 2.
     errors: Mutex<Vec<(PathBuf, Error)>>,
     opened: RwLock<Opened>,
-    imports: scan::ImportIndex,
+    scanned: scan::Scanned,
     resolver: resolve::Resolver,
+    packages: packages::Packages,
 }
 
 pub struct Listed {
@@ -116,8 +120,9 @@ impl Project {
             left_out: listing.left_out,
             errors: Mutex::new(listing.errors),
             opened: RwLock::default(),
-            imports: scan::ImportIndex::default(),
+            scanned: scan::Scanned::default(),
             resolver: resolve::Resolver::default(),
+            packages: packages::Packages::default(),
         }
     }
 
@@ -141,9 +146,11 @@ impl Project {
                 self.fail(path, Error::unreadable(Path::new(&self.display(path)), cause));
                 String::new()
             }));
-        let listed = self.listed.binary_search_by(|it| it.path.as_os_str().cmp(path.as_os_str())).ok();
-        let language =
-            listed.map(|index| self.listed[index].language).or_else(|| language_of(path)).unwrap_or(Language::Json);
+        let language = self
+            .listed_at(path)
+            .map(|index| self.listed[index].language)
+            .or_else(|| language_of(path))
+            .unwrap_or(Language::Json);
         let mut opened = self.opened.write().expect("no thread panics while it holds the lock");
         find(&opened).unwrap_or_else(|| {
             let (id, is_target) = (FileId(opened.files.len() as u32), self.is_target(path));
@@ -153,6 +160,22 @@ impl Project {
             opened.ids.insert(path.into(), id);
             file
         })
+    }
+
+    /// Replaces the text of an overlay. Gives the file's id, which stays the same, if the file has been opened.
+    pub fn edit(&mut self, path: &Path, text: &str) -> Option<FileId> {
+        text.clone_into(self.overlays.get_mut(path)?);
+        self.scan_again(path);
+        self.errors.get_mut().expect("no thread panics while it holds the lock").retain(|(failed, _)| failed != path);
+        let opened = self.opened.get_mut().expect("no thread panics while it holds the lock");
+        let file = &mut opened.files[opened.ids.get(path.as_os_str())?.0 as usize];
+        let (path, source) = (path.to_owned(), Source::new(text.to_owned()));
+        *file = Arc::new(File { path, source, module: OnceLock::new(), ..**file });
+        Some(file.id)
+    }
+
+    fn listed_at(&self, path: &Path) -> Option<usize> {
+        self.listed.binary_search_by(|it| it.path.as_os_str().cmp(path.as_os_str())).ok()
     }
 
     pub fn file(&self, id: FileId) -> Arc<File> {

@@ -1,14 +1,16 @@
 //! From an import's specifier to a file of the project. Never into `node_modules`, and without needing it.
 
 use std::path::{Path, PathBuf};
-use std::sync::{OnceLock, RwLock};
+use std::sync::OnceLock;
 
 use oxc_resolver::{ResolveOptions, TsconfigDiscovery};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
+use super::cache::Cache;
+use super::packages::package_name;
 use super::paths::{ends_in, folder_key, is_under, names_upward};
 use super::scan::script_path;
-use super::{Project, read_text, shared_depth};
+use super::{Project, shared_depth};
 use crate::syntax::ir::{ImportKind, Name};
 use crate::syntax::{Language, name_hash};
 
@@ -28,31 +30,15 @@ pub(super) struct Resolver {
     /// The second also reads `tsconfig.json`, and fails when that extends a package which is not installed.
     node: OnceLock<[oxc_resolver::Resolver; 2]>,
     /// Answers so far, by folder, specifier and whether a `<script>` tag asked.
-    answers: RwLock<FxHashMap<(Vec<u8>, Name, bool), Target>>,
-    packages: OnceLock<Packages>,
+    answers: Cache<(Vec<u8>, Name, bool), Target>,
     /// Indexes of listed files, by the hash of their stem and, for an index file, of its folder's name.
     by_stem: OnceLock<FxHashMap<u64, Vec<usize>>>,
-}
-
-#[derive(Default)]
-struct Packages {
-    folders: FxHashMap<String, Vec<PathBuf>>,
-    dependencies: FxHashSet<String>,
 }
 
 impl Project {
     pub fn resolve(&self, from: &Path, specifier: &str, kind: ImportKind) -> Target {
         let key = (folder_key(from).to_vec(), specifier.into(), kind == ImportKind::ScriptTag);
-        let known = self.resolver.answers.read().expect("no thread panics while it holds the lock").get(&key).cloned();
-        known.unwrap_or_else(|| {
-            let target = self.look_for(from, specifier, kind);
-            self.resolver
-                .answers
-                .write()
-                .expect("no thread panics while it holds the lock")
-                .insert(key, target.clone());
-            target
-        })
+        self.resolver.answers.get(key, || self.look_for(from, specifier, kind))
     }
 
     fn look_for(&self, from: &Path, specifier: &str, kind: ImportKind) -> Target {
@@ -98,7 +84,7 @@ impl Project {
         let mut stems: Vec<&str> = name(path).into_iter().collect();
         if matches!(stems[..], ["index" | "main"]) {
             stems.extend(path.ancestors().skip(1).take(2).filter_map(name));
-            let packages = self.packages().folders.iter();
+            let packages = self.workspace().folders.iter();
             stems.extend(
                 packages.filter(|(_, all)| all.iter().any(|it| is_under(path, it))).map(|(name, _)| stem(name)),
             );
@@ -138,14 +124,14 @@ impl Project {
         let name = package_name(specifier);
         !specifier.starts_with(['~', '$', '#'])
             && !specifier.starts_with("@/")
-            && self.packages().dependencies.contains(name)
-            && !self.packages().folders.contains_key(name)
+            && self.workspace().dependencies.contains(name)
+            && !self.workspace().folders.contains_key(name)
     }
 
     /// A package of this repository. Its source comes first, since its build is rarely there.
     fn in_workspace(&self, from: &Path, specifier: &str) -> Option<PathBuf> {
         let name = package_name(specifier);
-        let folder = self.packages().folders.get(name)?.iter().max_by_key(|folder| shared_depth(folder, from))?;
+        let folder = self.workspace().folders.get(name)?.iter().max_by_key(|folder| shared_depth(folder, from))?;
         let inner = &specifier[name.len()..];
         let exported = self.node_resolve(folder, specifier).filter(|path| !path.starts_with(folder.join("dist")));
         exported.or_else(|| {
@@ -183,46 +169,6 @@ impl Project {
         candidates.min_by_key(|it| (std::cmp::Reverse(shared_depth(it, from)), it.components().count())).cloned()
     }
 
-    fn packages(&self) -> &Packages {
-        self.resolver.packages.get_or_init(|| {
-            let mut packages = Packages::default();
-            for file in
-                self.listed.iter().filter(|it| it.path.as_os_str().as_encoded_bytes().ends_with(b"package.json"))
-            {
-                let Some(json) = read_package(&file.path) else { continue };
-                if let (Some(name), Some(folder)) = (json["name"].as_str(), file.path.parent()) {
-                    packages.folders.entry(name.to_owned()).or_default().push(folder.to_owned());
-                }
-                let lists = ["dependencies", "devDependencies"].into_iter().filter_map(|list| json[list].as_object());
-                packages.dependencies.extend(lists.flat_map(|list| list.keys().cloned()));
-            }
-            packages
-        })
-    }
-
-    /// The folder of the nearest `package.json` above `path`, or else the top of the repository or of the walk.
-    pub fn package_folder<'p>(&self, path: &'p Path) -> &'p Path {
-        let first = self.listed.first().map_or(path, |file| &file.path);
-        let last = self.listed.last().map_or(path, |file| &file.path);
-        let is_top = |folder: &Path| first.starts_with(folder) && last.starts_with(folder);
-        let is_package =
-            |folder: &&Path| is_top(folder) || ["package.json", ".git"].iter().any(|it| folder.join(it).exists());
-        path.ancestors().skip(1).find(is_package).unwrap_or(path)
-    }
-
-    /// Whether `path` is part of the source of the package `name`.
-    pub fn is_source_of(&self, path: &Path, name: &str) -> bool {
-        let folders = self.packages().folders.get(package_name(name));
-        folders.is_some_and(|folders| folders.iter().any(|folder| folder == self.package_folder(path)))
-    }
-
-    /// Whether the package around `path` names `module` among its dependencies or in its Nuxt configuration.
-    pub fn is_configured_with(&self, path: &Path, module: &str) -> bool {
-        let files = ["package.json", "nuxt.config.ts", "nuxt.config.js", "nuxt.config.mjs"];
-        let folder = self.package_folder(path);
-        files.iter().any(|name| read_text(&folder.join(name)).is_ok_and(|text| text.contains(module)))
-    }
-
     /// The files that a glob matches, relative to `from` or to its package, as `import.meta.glob` takes one.
     pub fn glob(&self, from: &Path, pattern: &str) -> Vec<&Path> {
         let (mut base, mut pattern) = (from.parent().unwrap_or(from), pattern.trim_start_matches("./"));
@@ -235,16 +181,6 @@ impl Project {
         let paths = self.listed.iter().map(|file| file.path.as_path());
         paths.filter(|path| *path != from && path.strip_prefix(base).is_ok_and(|it| matcher.is_match(it))).collect()
     }
-
-    /// The version range in which the package around `path` depends on `name`.
-    pub fn dependency_version(&self, path: &Path, name: &str) -> Option<String> {
-        let json = read_package(&self.package_folder(path).join("package.json"))?;
-        ["dependencies", "devDependencies"].iter().find_map(|list| json[list][name].as_str().map(str::to_owned))
-    }
-}
-
-fn read_package(path: &Path) -> Option<serde_json::Value> {
-    serde_json::from_str(&read_text(path).ok()?).ok()
 }
 
 /// The last part of a specifier or path, up to its first dot.
@@ -254,11 +190,6 @@ pub(super) fn stem(specifier: &str) -> &str {
         .trim_start_matches(['$', '#', '@', '~']);
     let stem = &last[..last.bytes().position(|byte| matches!(byte, b'.' | b'?')).unwrap_or(last.len())];
     if stem.is_empty() { "index" } else { stem }
-}
-
-fn package_name(specifier: &str) -> &str {
-    let end = specifier.match_indices('/').nth(usize::from(specifier.starts_with('@')));
-    end.map_or(specifier, |(end, _)| &specifier[..end])
 }
 
 /// The path that an alias stands for, and whether the specifier cannot be a package.

@@ -5,16 +5,17 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use rayon::prelude::*;
 
-use super::paths::names_upward;
+use super::cache::Cache;
+use super::paths::{is_under, names_upward};
 use super::resolve::{Target, stem};
 use super::{Listed, Project};
 use crate::error::Error;
-use crate::syntax::ir::{Import, ImportKind};
+use crate::syntax::ir::{Import, ImportKind, Name};
 use crate::syntax::{Language, name_hash};
 
 /// What comes just before a specifier.
@@ -32,14 +33,23 @@ impl Mentions {
 }
 
 #[derive(Default)]
-pub(super) struct ImportIndex {
+pub(super) struct Scanned {
+    scanner: Option<Scanner>,
     /// For each listed file.
     specifiers: Vec<Specifiers>,
     /// The hash of each specifier's stem, sorted, with the index of its file and its own there.
     by_stem: OnceLock<Vec<(u64, u32, u32)>>,
+    /// For some of the listed files and some words, the files on disk that hold one.
+    holders: Cache<(Range<usize>, Vec<Name>), Vec<usize>>,
 }
 
-#[derive(Default)]
+struct Scanner {
+    searcher: AhoCorasick,
+    /// For each word. Nothing for a mark of an import.
+    groups: Vec<Option<usize>>,
+}
+
+#[derive(Default, PartialEq)]
 struct Specifiers {
     text: String,
     /// The hash of each one's stem, its place in `text`, and whether a `<script>` tag names it.
@@ -51,44 +61,51 @@ impl Project {
     pub fn scan(&mut self, groups: &[Vec<&str>]) {
         let words =
             groups.iter().enumerate().flat_map(|(group, words)| words.iter().map(move |word| (*word, Some(group))));
-        let (words, group_of): (Vec<_>, Vec<_>) = words.chain(IMPORT_MARKS.iter().map(|mark| (*mark, None))).unzip();
-        let searcher = searcher(&words);
-        let scan = |buffer: &mut Vec<u8>, file: &Listed| {
-            let (mut mentions, mut specifiers) = (Mentions::default(), Specifiers::default());
-            self.with_text(file, buffer, |text| {
-                for found in searcher.find_iter(text) {
-                    match group_of[found.pattern().as_usize()] {
-                        Some(group) => mentions.0 |= 1 << group,
-                        None => specifiers.add(text, found.range()),
-                    }
-                }
-            });
-            (mentions, specifiers)
-        };
-        let (mentions, imports): (Vec<_>, Vec<_>) = self.listed.par_iter().map_init(Vec::new, scan).unzip();
+        let (words, groups): (Vec<_>, Vec<_>) = words.chain(IMPORT_MARKS.iter().map(|mark| (*mark, None))).unzip();
+        let scanner = Scanner { searcher: searcher(&words), groups };
+        let scan =
+            |buffer: &mut Vec<u8>, file| self.with_text(file, buffer, |text| scanner.scan(text)).unwrap_or_default();
+        let (mentions, specifiers): (Vec<_>, Vec<_>) = self.listed.par_iter().map_init(Vec::new, scan).unzip();
         self.listed.iter_mut().zip(mentions).for_each(|(file, mentions)| file.mentions = mentions);
-        self.imports = ImportIndex { specifiers: imports, by_stem: OnceLock::new() };
+        self.scanned = Scanned { scanner: Some(scanner), specifiers, ..Scanned::default() };
+    }
+
+    pub(super) fn scan_again(&mut self, path: &Path) {
+        let (Some(index), Some(scanner)) = (self.listed_at(path), &self.scanned.scanner) else { return };
+        let scanned = self.with_text(&self.listed[index], &mut Vec::new(), |text| scanner.scan(text));
+        let (mentions, specifiers) = scanned.unwrap_or_default();
+        self.listed[index].mentions = mentions;
+        if self.scanned.specifiers[index] != specifiers {
+            self.scanned.specifiers[index] = specifiers;
+            self.scanned.by_stem.take();
+        }
     }
 
     /// The scripts and pages under `folder` that hold one of `words`.
     pub fn files_with(&self, folder: &Path, words: &[&str]) -> Vec<&Path> {
-        let searcher = searcher(words);
-        let holds_word =
-            |buffer: &mut Vec<u8>, file: &'_ Listed| self.with_text(file, buffer, |text| searcher.is_match(text));
         let prefix = folder.join("");
         let first = self.listed.partition_point(|file| file.path.as_os_str() < prefix.as_os_str());
-        let is_under =
-            |file: &Listed| file.path.as_os_str().as_encoded_bytes().starts_with(prefix.as_os_str().as_encoded_bytes());
-        let under = self.listed[first..][..self.listed[first..].partition_point(is_under)].par_iter();
-        under
-            .map_init(Vec::new, |buffer, file| holds_word(buffer, file)?.then_some(file.path.as_path()))
-            .flatten()
-            .collect()
+        let under = first..first + self.listed[first..].partition_point(|file| is_under(&file.path, folder));
+        let searcher = LazyLock::new(|| searcher(words));
+        let holds_word = |buffer: &mut Vec<u8>, index: usize| {
+            self.with_text(&self.listed[index], buffer, |text| searcher.is_match(text))?.then_some(index)
+        };
+        let mut holders =
+            self.scanned.holders.get((under.clone(), words.iter().map(|&it| it.into()).collect()), || {
+                under.clone().into_par_iter().map_init(Vec::new, holds_word).flatten().collect()
+            });
+        // An overlay may have been edited since.
+        let overlaid: Vec<usize> =
+            self.overlays.keys().filter_map(|path| self.listed_at(path)).filter(|it| under.contains(it)).collect();
+        holders.retain(|index| !overlaid.contains(index));
+        holders.extend(overlaid.into_iter().filter_map(|index| holds_word(&mut Vec::new(), index)));
+        holders.sort_unstable();
+        holders.into_iter().map(|index| self.listed[index].path.as_path()).collect()
     }
 
     /// The files that import `path` or load it with a `<script>` tag.
     pub fn importers(&self, path: &Path) -> Vec<&Path> {
-        let ImportIndex { specifiers, by_stem } = &self.imports;
+        let Scanned { specifiers, by_stem, .. } = &self.scanned;
         let by_stem = by_stem.get_or_init(|| {
             let files = specifiers.iter().zip(0..);
             let mut all: Vec<_> = files
@@ -178,6 +195,19 @@ fn searcher(words: &[&str]) -> AhoCorasick {
         .kind(Some(AhoCorasickKind::NoncontiguousNFA))
         .build(words)
         .expect("a few short words fit any automaton")
+}
+
+impl Scanner {
+    fn scan(&self, text: &str) -> (Mentions, Specifiers) {
+        let (mut mentions, mut specifiers) = (Mentions::default(), Specifiers::default());
+        for found in self.searcher.find_iter(text) {
+            match self.groups[found.pattern().as_usize()] {
+                Some(group) => mentions.0 |= 1 << group,
+                None => specifiers.add(text, found.range()),
+            }
+        }
+        (mentions, specifiers)
+    }
 }
 
 impl Specifiers {

@@ -53,6 +53,12 @@ const TOOL_CHECKS: &[fn(&Subject, &mut Vec<Draft>)] = &[
     analysis::check,
 ];
 
+/// Builds the tables that most runs need. An idle core can do this while the tools are being found.
+pub fn prepare() {
+    lexicon::languages_of("get");
+    drop(jsonschema::draft7::meta::validator());
+}
+
 /// The findings on each tool and on the project as a whole, in no particular order, and where others were suppressed.
 pub fn check(inventory: &Inventory, policy: &dyn Policy) -> (Vec<Finding>, Vec<Span>) {
     let on_tool = |tool: &'_ Tool| {
