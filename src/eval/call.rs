@@ -277,7 +277,7 @@ impl Evaluator<'_> {
     }
 
     /// Shrinks as detours go on finding nothing.
-    fn detour_ration(&self) -> usize {
+    pub(super) fn detour_ration(&self) -> usize {
         let ration = (STEPS_PER_DETOUR >> (self.wasted_steps() / 20_000).min(16)).max(100);
         if self.scene.follows_everything { STEPS_PER_DETOUR } else { ration }
     }

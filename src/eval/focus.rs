@@ -17,9 +17,11 @@ pub struct Focus {
     /// Hashes of the names that matter and that the module uses itself.
     used: FxHashSet<u64>,
     /// Indexes of the imports that are loaded even if nothing reads them.
-    pub eager_imports: Vec<usize>,
+    pub eager_imports: FxHashSet<usize>,
     /// Whether the host looks for something in this module, and not only for values that others use.
     pub is_wanted: bool,
+    /// Whether its uncalled functions are worth entering again with what an importer has given the module.
+    pub runs_for_importers: bool,
     is_everything: bool,
 }
 

@@ -153,7 +153,8 @@ impl Evaluator<'_> {
                 self.enter(&uncalled);
             } else {
                 let modules = &self.modules;
-                let is_due = |it: &mut Uncalled| modules[it.module].is_used && modules[it.module].focus.is_wanted;
+                let is_due =
+                    |it: &mut Uncalled| modules[it.module].is_used && modules[it.module].focus.runs_for_importers;
                 for due in self.agenda.elsewhere.extract_if(.., is_due) {
                     self.agenda.uncalled[usize::from(due.is_named)].push_back(due);
                 }

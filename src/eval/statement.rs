@@ -7,6 +7,8 @@ const MOST_DOUBTFUL_TURNS: usize = 128;
 
 /// How many turns a counting loop takes without finding anything before its end is taken to be unknown.
 const MOST_COUNTED_TURNS: usize = 10_000;
+/// The same in steps, for loops whose turns are costly. The allowance shrinks to this as work goes on finding nothing.
+const LEAST_IDLE_STEPS: usize = 10_000;
 /// Enough for a small piece of set-up, and too few to follow an import.
 const STEPS_PER_ERRAND: usize = 900;
 
@@ -111,7 +113,7 @@ impl Evaluator<'_> {
             Stmt::Declare(declaration) => self.reach_declaration(declaration, scope),
             Stmt::Load(import) => self.load_script(self.scope(scope).module, *import),
             Stmt::Block(block) => return self.run_block(block, scope),
-            Stmt::If(test, then, otherwise) => return self.run_if(test, then, otherwise, scope),
+            Stmt::If(choice) => return self.run_if(choice, scope),
             Stmt::Loop(repeat) => return self.run_loop(repeat, scope),
             Stmt::Each(each) => return self.run_each(each, scope),
             Stmt::Switch(subject, cases) => return self.run_switch(subject, cases, scope),
@@ -215,7 +217,7 @@ impl Evaluator<'_> {
         }
     }
 
-    fn run_if(&mut self, test: &Expr, then: &Block, otherwise: &Block, scope: ScopeId) -> Flow {
+    fn run_if(&mut self, (test, then, otherwise): &(Expr, Block, Block), scope: ScopeId) -> Flow {
         let (_, truth) = self.test(test, scope);
         let then = self.when(&truth, |this| this.run_block(then, scope));
         let otherwise = self.when(&truth.clone().negated(), |this| this.run_block(otherwise, scope));
@@ -265,13 +267,16 @@ impl Evaluator<'_> {
         self.within(None, |this| {
             let (mut scope, mut doubtful_turns, mut idle_turns, mut progress) = (scope, 0, 0, this.progress);
             let most_idle_turns = if repeat.update.is_some() { MOST_COUNTED_TURNS } else { MOST_DOUBTFUL_TURNS };
-            let mut skips_test = !repeat.tests_first;
+            let most_idle_steps = (2 * this.detour_ration()).max(LEAST_IDLE_STEPS);
+            let (mut skips_test, first_step) = (!repeat.tests_first, this.steps);
             loop {
                 let skipped = std::mem::take(&mut skips_test);
                 let test = if skipped { Value::Bool(true) } else { this.eval(&repeat.test, scope) };
                 idle_turns =
                     if std::mem::replace(&mut progress, this.progress) == this.progress { idle_turns + 1 } else { 0 };
-                let is_endless = idle_turns > most_idle_turns && test.truthiness() == Some(true);
+                let idle_steps = this.wasted_steps().min(this.steps.saturating_sub(first_step));
+                let is_endless =
+                    (idle_turns > most_idle_turns || idle_steps > most_idle_steps) && test.truthiness() == Some(true);
                 let test = if is_endless { Value::opaque(Reason::Limit, repeat.test.span) } else { test };
                 let may_go_on = test.options().iter().any(|option| option.truthiness() == Some(true));
                 let is_last = match test.truthiness() {

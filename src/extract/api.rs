@@ -8,6 +8,8 @@ pub const MENTION: &str = "odelContext";
 /// Members that are worth running the code around.
 pub const NAMES: &[&str] =
     &["modelContext", "registerTool", "provideContext", "unregisterTool", "clearContext", "requestUserInteraction"];
+pub const REGISTERING: &[&str] = &["registerTool", "provideContext"];
+pub const METHODS: &[&str] = NAMES.split_at(1).1;
 /// What `registerTool` resolves to.
 pub const REGISTRATION: &str = "registerTool(…)";
 

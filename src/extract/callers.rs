@@ -7,10 +7,11 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use super::api;
 use super::page::Visit;
 use super::search::Search;
 use crate::model::FileId;
-use crate::project::{File, Target};
+use crate::project::{File, Importer, Target};
 use crate::syntax::ir::{Export, ImportKind, Imported, Module, Name, Stmt};
 
 /// A module with no more exports than this is taken to be about tools throughout.
@@ -50,9 +51,19 @@ const PLATFORM_GLOBALS: &[&str] = &[
 /// What Nuxt's auto-imports are imported from, where a file spells them out.
 pub const AUTO_IMPORTS: &str = "#imports";
 
+/// How much of a module is followed to its importers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Extent {
+    /// What is in focus, and only to importers that name a method of `modelContext`. The others just test for it.
+    Context,
+    Focus,
+    All,
+}
+
 /// What one module offers that leads to a registration.
 struct Offer {
     file: Arc<File>,
+    extent: Extent,
     exports: BTreeSet<Name>,
     /// Its methods that do, and that can be given something.
     names: Vec<Name>,
@@ -62,15 +73,22 @@ struct Offer {
 #[derive(Default)]
 struct Usage {
     names: Vec<Name>,
-    imports: Vec<usize>,
+    /// How many times it runs the module.
+    loads: usize,
     /// The names under which it exports the offer again.
     passed_on: BTreeSet<Name>,
 }
 
+impl Offer {
+    fn concerns(&self, importer: &File) -> bool {
+        self.extent != Extent::Context || api::METHODS.iter().any(|method| importer.source.text.contains(method))
+    }
+}
+
 impl Search<'_> {
-    /// Makes entries of the files that import each of these. `true` follows all its exports, and not only those in focus.
-    pub(super) fn follow_to_importers(&mut self, files: Vec<(FileId, bool)>) {
-        let mut offers: Vec<Offer> = files.par_iter().map(|&(file, is_open)| self.offer(file, is_open)).collect();
+    /// Makes entries of the files that import each of these.
+    pub(super) fn follow_to_importers(&mut self, files: Vec<(FileId, Extent)>) {
+        let mut offers: Vec<Offer> = files.par_iter().map(|&(file, extent)| self.offer(file, extent)).collect();
         let mut passed_on = FxHashSet::default();
         while !offers.is_empty() {
             let usages: Vec<(Arc<File>, &Offer, Usage)> =
@@ -78,23 +96,33 @@ impl Search<'_> {
             let mut barrels = Vec::new();
             for (file, offer, usage) in usages {
                 if usage.passed_on.iter().filter(|name| passed_on.insert((file.id, (*name).clone()))).count() > 0 {
-                    barrels.push(Offer { file: file.clone(), exports: usage.passed_on, names: offer.names.clone() });
+                    barrels.push(Offer {
+                        file: file.clone(),
+                        exports: usage.passed_on,
+                        names: offer.names.clone(),
+                        ..*offer
+                    });
+                }
+                if !offer.concerns(&file) {
+                    continue;
                 }
                 self.add_interest(file.id, |interest| {
                     interest.names.extend(offer.names.iter().filter(|_| !usage.names.is_empty()).cloned());
                     interest.names.extend(usage.names);
-                    interest.imports.extend(usage.imports);
+                    interest.loads.extend((0..usage.loads).map(|nth| (offer.file.id, nth)));
                 });
             }
             offers = barrels;
         }
     }
 
-    fn offer(&self, file: FileId, is_open: bool) -> Offer {
+    fn offer(&self, file: FileId, extent: Extent) -> Offer {
         let (focus, file) = (self.focus(file), self.project.file(file));
         let module = file.module();
         let is_offered = |export: &Export| match export {
-            Export::Local(local) => focus.names.contains(local) || is_open && module.exports.len() <= SMALL_MODULE,
+            Export::Local(local) => {
+                focus.names.contains(local) || extent == Extent::All && module.exports.len() <= SMALL_MODULE
+            }
             Export::From(..) => false,
         };
         let mut exports: BTreeSet<Name> =
@@ -110,16 +138,26 @@ impl Search<'_> {
             .iter()
             .filter(|it| it.takes_input && focus.names.contains(&it.name))
             .map(|it| &it.name);
-        Offer { exports, names: takers.filter(is_method).cloned().collect(), file: file.clone() }
+        Offer { extent, exports, names: takers.filter(is_method).cloned().collect(), file: file.clone() }
     }
 
     fn usages<'o>(&self, offer: &'o Offer) -> Vec<(Arc<File>, &'o Offer, Usage)> {
-        let importers = self.project.importers(&offer.file.path).into_par_iter().map(|path| self.project.open(path));
-        let may_use = |file: &Arc<File>| {
+        let may_use = |file: &File| {
             let words = offer.exports.iter().map(Name::as_str).chain(["* ", "import \"", "import '", "<script"]);
-            offer.exports.contains("default") || words.into_iter().any(|word| file.source.text.contains(word))
+            let holds = |word| file.source.text.contains(word);
+            (offer.exports.contains("default") || words.into_iter().any(holds))
+                && (offer.concerns(file) || ["export {", "export *", "export{", "export*"].into_iter().any(holds))
         };
-        importers.filter(may_use).map(|file| (file.clone(), offer, self.usage(&file, offer))).collect()
+        let usage = |importer: Importer| {
+            let file = self.project.open(importer.path);
+            // A site may have thousands of pages that only load the script, and they need no parsing.
+            let usage = match importer.imports {
+                0 => Usage { loads: importer.tags, ..Usage::default() },
+                _ => may_use(&file).then(|| self.usage(&file, offer))?,
+            };
+            Some((file, offer, usage))
+        };
+        self.project.importers(&offer.file.path).into_par_iter().filter_map(usage).collect()
     }
 
     fn usage(&self, file: &File, offer: &Offer) -> Usage {
@@ -145,7 +183,7 @@ impl Search<'_> {
                     usage.names.extend(offer.exports.iter().flat_map(|it| [it, &import.specifier]).cloned())
                 }
                 _ if import.bindings.is_empty() && import.kind != ImportKind::ReExport || !usage.names.is_empty() => {
-                    usage.imports.push(index)
+                    usage.loads += 1
                 }
                 _ => {}
             }

@@ -1,19 +1,19 @@
 //! Scripts that a program holds in a string and hands to the page.
 
+use super::api::REGISTERING;
 use crate::eval::{Evaluator, Invocation, Kind, ObjectId, Part, Rendered, Slot, Value};
 use crate::model::{Literal, Piece, Span, Text};
 use crate::syntax::{self, Dialect, Flavour, HOLE, Language};
 
 const SCRIPT: Language = Language::Script(Dialect::JavaScript);
 const MARKUP: Language = Language::Markup(Flavour::Html);
-const METHODS: &[&str] = &["registerTool", "provideContext"];
 
 /// A string with how the page will read it.
 pub type Candidate = (Value, Language);
 
 /// A string in `source` that holds none of these words is no part of a script or a form that makes a tool.
 pub fn telling_words(source: &str) -> Vec<&'static str> {
-    let may_register = METHODS.iter().any(|method| source.contains(method));
+    let may_register = REGISTERING.iter().any(|method| source.contains(method));
     let words = ["toolname"].into_iter().chain(may_register.then_some("modelContext"));
     words.filter(|word| source.contains(word)).collect()
 }
@@ -103,7 +103,7 @@ pub fn in_call(evaluator: &mut Evaluator, call: &Invocation) -> Vec<Candidate> {
 pub fn parse(value: &Value, language: Language, span: Span) -> Option<syntax::ir::Module> {
     let Value::String(string) = value else { return None };
     let holds = |words: &[&str]| string.pieces().any(|piece| words.iter().any(|word| piece.as_str().contains(word)));
-    (holds(&["toolname"]) && language == MARKUP || holds(&["modelContext"]) && holds(METHODS)).then(|| {
+    (holds(&["toolname"]) && language == MARKUP || holds(&["modelContext"]) && holds(REGISTERING)).then(|| {
         let pieces = string.parts().iter().map(|part| match part {
             Part::Known(piece) => piece.clone(),
             Part::Hole(hole) => Piece::whole(Literal::computed(HOLE, hole.span())),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::api::REGISTERING;
 use super::search::{Search, is_tool_shaped};
 use crate::model::{Span, Tool};
 use crate::project::File;
@@ -13,7 +14,7 @@ use crate::syntax::name_hash;
 
 /// The calls in a module that look like registrations.
 pub fn sites(module: &Module) -> Vec<Span> {
-    let names = ["registerTool", "provideContext"].map(name_hash);
+    let names: Vec<u64> = REGISTERING.iter().map(|name| name_hash(name)).collect();
     module.outline.method_calls.iter().filter(|(name, _)| names.contains(name)).map(|(_, span)| *span).collect()
 }
 
@@ -23,7 +24,7 @@ pub fn tools_near(search: &Search, unresolved: &Tool) -> Vec<Tool> {
     let places = unresolved.registrations.iter().copied().chain(unresolved.name.text_gap().map(|gap| gap.span));
     let mut near: BTreeMap<_, Arc<File>> = BTreeMap::new();
     for file in places.map(|span| project.file(span.file)) {
-        let importers = project.importers(&file.path).into_iter().map(|path| project.open(path));
+        let importers = project.importers(&file.path).into_iter().map(|it| project.open(it.path));
         for user in importers.filter(|it| search.is_entry(it.id)).chain([file]) {
             let imported =
                 search.imported_by(&user).into_iter().filter(|it| it.source.text.contains("execute") || is_barrel(it));

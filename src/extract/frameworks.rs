@@ -101,7 +101,7 @@ pub fn with_plain_fields(evaluator: &mut Evaluator, tool: &Item) -> Item {
 pub fn join_vue_options(evaluator: &mut Evaluator, id: ObjectId) {
     const HOOKS: [&str; 3] = ["created", "beforeMount", "mounted"];
     let Object { properties, span, .. } = evaluator.object(id);
-    if !HOOKS.iter().any(|hook| properties.contains_key(*hook)) {
+    if !HOOKS.iter().any(|hook| properties.contains_key(hook)) {
         return;
     }
     let span = *span;

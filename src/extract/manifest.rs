@@ -61,7 +61,7 @@ pub fn read(page: &Page, evaluator: &mut Evaluator, file: &File) {
 
 fn entries(evaluator: &mut Evaluator, root: &Value, is_declared: bool, span: Span) -> Option<Vec<Item>> {
     let has = |evaluator: &Evaluator, value: &Value, keys: &[&str]| {
-        value.object().is_some_and(|id| keys.iter().any(|key| evaluator.object(id).properties.contains_key(*key)))
+        value.object().is_some_and(|id| keys.iter().any(|key| evaluator.object(id).properties.contains_key(key)))
     };
     // An MCP server's card and a bundle's manifest list tools too.
     if !is_declared && has(evaluator, root, &["transport", "serverInfo", "manifest_version", "server", "dependencies"])

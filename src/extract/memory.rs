@@ -13,11 +13,13 @@ use crate::project::Cache;
 /// A file is visited again when the search widens, and each of those visits is worth keeping.
 const MOST_VISITS_KEPT: usize = 8;
 
+/// An entry file, and whether shapes are asked for.
+type Request = (FileId, bool);
+
 #[derive(Default)]
 pub struct Memory {
     pub(super) focuses: Cache<(FileId, Option<Arc<Interest>>), Arc<Focus>>,
-    /// By entry file, and by whether shapes were asked for.
-    visits: Mutex<FxHashMap<(FileId, bool), Vec<Arc<Visit>>>>,
+    visits: Mutex<FxHashMap<Request, Vec<Arc<Visit>>>>,
 }
 
 /// All that a visit learnt from outside. With the same inputs it would come out the same.
@@ -39,7 +41,7 @@ impl Memory {
     /// An earlier visit whose inputs still hold, or else a new one.
     pub(super) fn visit(
         &self,
-        key: (FileId, bool),
+        key: Request,
         holds: impl Fn(&Inputs) -> bool,
         make: impl FnOnce() -> Visit,
     ) -> Arc<Visit> {

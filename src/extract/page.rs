@@ -206,7 +206,7 @@ impl eval::Host for Page<'_> {
             Target::Text(path) => {
                 let file = self.read_file(project.open(&path));
                 let (text, span) = (file.source.text.as_str(), Span::new(file.id, 0..file.source.text.len()));
-                Resolution::Text(Arc::new(Literal { text: text.into(), span, anchors: [(0, 0)].into() }))
+                Resolution::Text(Arc::new(Literal { text: text.into(), span, anchors: vec![(0, 0)].into() }))
             }
             _ if specifier == super::callers::AUTO_IMPORTS => Resolution::Globals,
             Target::Package => Resolution::Package,

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::callers::Extent;
 use super::library::Libraries;
 use super::manifest::Claim;
 use super::memory::{Inputs, Memory};
@@ -46,8 +47,8 @@ pub(super) struct Interest {
     pub is_entry: bool,
     /// Names that lead to a registration in another file.
     pub names: BTreeSet<Name>,
-    /// Indexes of its imports that register tools.
-    pub imports: BTreeSet<usize>,
+    /// The registering files that it loads, each numbered, since one may be loaded twice.
+    pub loads: BTreeSet<(FileId, usize)>,
 }
 
 impl<'s> Search<'s> {
@@ -69,8 +70,9 @@ impl<'s> Search<'s> {
         let is_form_only = |file: &File| {
             !self.mentions_context(file.id) && forms::NAMES.iter().any(|name| file.module().outline.mentions(name))
         };
+        let extent = |file: &File| if self.only_finds_context(file) { Extent::Context } else { Extent::Focus };
         self.follow_to_importers(
-            relevant.iter().filter(|seed| !is_form_only(seed)).map(|seed| (seed.id, false)).collect(),
+            relevant.iter().filter(|seed| !is_form_only(seed)).map(|seed| (seed.id, extent(seed))).collect(),
         );
         let mut visits = BTreeMap::new();
         let (mut widened, mut sought) = (FxHashSet::default(), FxHashSet::default());
@@ -102,7 +104,7 @@ impl<'s> Search<'s> {
             open.retain(|&file| widened.insert(file));
             self.find_providers(&globals);
             self.follow_to_global_users(&open, &fresh);
-            self.follow_to_importers(open.into_iter().map(|file| (file, true)).collect());
+            self.follow_to_importers(open.into_iter().map(|file| (file, Extent::All)).collect());
             visits.extend(fresh.into_iter().map(|(file, visit)| (file.path.clone(), visit)));
             if self.due.is_empty() {
                 break;
@@ -127,11 +129,11 @@ impl<'s> Search<'s> {
 
     pub(super) fn add_interest(&mut self, file: FileId, change: impl FnOnce(&mut Interest)) {
         let interest = Arc::make_mut(self.interests.entry(file).or_default());
-        let size = |it: &Interest| (it.is_entry, it.names.len(), it.imports.len());
+        let size = |it: &Interest| (it.is_entry, it.names.len(), it.loads.len());
         let before = size(interest);
         change(interest);
         // Two registering scripts in one page may clash, which only running the page shows.
-        interest.is_entry |= !interest.names.is_empty() || interest.imports.len() > 1;
+        interest.is_entry |= !interest.names.is_empty() || interest.loads.len() > 1;
         if interest.is_entry && size(interest) != before {
             self.due.insert(file);
         }
@@ -175,7 +177,10 @@ impl<'s> Search<'s> {
         let places: Vec<_> = shapes.map(|it| it.0).chain(scripts.map(|it| it.0)).collect();
         let mut focus = Focus::new(outline, seeds.into_iter(), &places);
         focus.is_wanted = interest.is_some_and(|it| it.is_entry);
-        focus.eager_imports = interest.iter().flat_map(|it| &it.imports).copied().collect();
+        focus.runs_for_importers =
+            interest.is_some_and(|it| it.is_entry && (!it.names.is_empty() || !self.only_finds_context(file)));
+        let loaded = interest.iter().flat_map(|it| &it.loads).map(|&(id, _)| self.project.file(id));
+        focus.eager_imports = loaded.flat_map(|it| self.project.imports_of(file, &it.path)).map(|it| it.0).collect();
         focus
     }
 
@@ -189,6 +194,12 @@ impl<'s> Search<'s> {
                 && !after.starts_with(['.', '?', ':']);
             !is_variable && !after.starts_with("Protocol")
         })
+    }
+
+    /// Whether a file gets hold of `modelContext`, and has no word with which it could register anything.
+    fn only_finds_context(&self, file: &File) -> bool {
+        let mut words = api::REGISTERING.iter().copied().chain(self.libraries.mentions());
+        self.mentions_context(file.id) && !words.any(|word| file.source.text.contains(word))
     }
 
     /// The nearest script that defines a global.

@@ -5,7 +5,9 @@ use std::fmt::Write;
 use std::ops::Range;
 use std::sync::Arc;
 
+use compact_str::CompactString;
 use serde::Deserialize;
+use smallvec::SmallVec;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::Span;
@@ -13,17 +15,19 @@ use super::Span;
 /// A string as the program sees it, and the place that spells it.
 #[derive(Debug)]
 pub struct Literal {
-    pub text: Box<str>,
+    pub text: CompactString,
     /// The whole spelling, with its quotes.
     pub span: Span,
     /// Pairs of an offset in `text` and the file offset that spells it: one for the start and one after each escape.
     /// Empty when the text was computed and so has no spelling.
-    pub anchors: Box<[(u32, u32)]>,
+    pub anchors: Anchors,
 }
+
+pub type Anchors = SmallVec<[(u32, u32); 2]>;
 
 impl Literal {
     pub fn computed(text: &str, span: Span) -> Arc<Self> {
-        Arc::new(Self { text: text.into(), span, anchors: Box::default() })
+        Arc::new(Self { text: text.into(), span, anchors: Anchors::new() })
     }
 
     pub fn slice(&self, range: Range<usize>) -> Self {

@@ -24,7 +24,7 @@ pub use cache::Cache;
 pub use exclusion::Exclusion;
 pub use paths::{relative_path, shared_depth};
 pub use resolve::Target;
-pub use scan::Mentions;
+pub use scan::{Importer, Mentions};
 pub use source::{Position, Source, read_text};
 
 /// What the user asked to have checked.

@@ -26,9 +26,18 @@ pub fn is_under(path: &Path, folder: &Path) -> bool {
     rest.is_some_and(|rest| rest.first().is_none_or(is_separator) || bytes(folder).last().is_some_and(is_separator))
 }
 
-/// Whether `names`, as [`names_upward`] gives them, end in the parts of a URL's or a specifier's path.
-pub fn ends_in<'n>(mut names: impl Iterator<Item = &'n [u8]>, tail: &str) -> bool {
-    tail.rsplit('/').filter(|part| !matches!(*part, "" | ".")).all(|part| names.next() == Some(part.as_bytes()))
+/// The parts of a URL's or a specifier's path, the last one first.
+pub struct Tail<'t>(Vec<&'t [u8]>);
+
+impl<'t> Tail<'t> {
+    pub fn new(path: &'t str) -> Self {
+        Self(path.rsplit('/').filter(|part| !matches!(*part, "" | ".")).map(str::as_bytes).collect())
+    }
+
+    /// `names` are as [`names_upward`] gives them.
+    pub fn ends<'n>(&self, mut names: impl Iterator<Item = &'n [u8]>) -> bool {
+        self.0.iter().all(|part| names.next() == Some(part))
+    }
 }
 
 /// `path` as seen from `cwd`, with `/` between its parts.
@@ -54,7 +63,7 @@ mod tests {
         let path = Path::new("/shop/src/lib/tools.ts");
         let under = ["/", "/shop", "/shop/src/lib/tools.ts", "/sho", "/shop/lib"].map(|it| is_under(path, it.as_ref()));
         assert_eq!(under, [true, true, true, false, false]);
-        let ends = ["lib/tools.ts", "lib//./tools.ts", "ib/tools.ts"].map(|it| ends_in(names_upward(path), it));
+        let ends = ["lib/tools.ts", "lib//./tools.ts", "ib/tools.ts"].map(|it| Tail::new(it).ends(names_upward(path)));
         assert_eq!(ends, [true, true, false]);
     }
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::cache::Cache;
 use super::packages::package_name;
-use super::paths::{ends_in, folder_key, is_under, names_upward};
+use super::paths::{Tail, folder_key, is_under, names_upward};
 use super::scan::script_path;
 use super::{Project, shared_depth};
 use crate::syntax::ir::{ImportKind, Name};
@@ -75,7 +75,8 @@ impl Project {
         let path = url.split(['?', '#']).next().filter(|path| !path.contains("//"))?;
         let beside = from.parent()?.join(path).canonicalize().ok().filter(|it| !path.starts_with('/') && it.is_file());
         let path = path.trim_start_matches("../").trim_start_matches("./").trim_start_matches('/');
-        beside.or_else(|| self.nearest(from, path, |file| ends_in(names_upward(file), path)))
+        let tail = Tail::new(path);
+        beside.or_else(|| self.nearest(from, path, |file| tail.ends(names_upward(file))))
     }
 
     /// The names by which an import's last part may refer to `path`.
@@ -144,11 +145,12 @@ impl Project {
     fn by_alias(&self, from: &Path, specifier: &str) -> Option<PathBuf> {
         let (path, _) = alias_path(specifier)?;
         let wanted = path.rsplit_once('.').filter(|_| Language::of(Path::new(path)).is_some()).map_or(path, |it| it.0);
+        let wanted = Tail::new(wanted);
         self.nearest(from, path, |file| {
             let mut names = names_upward(file);
             let name = names.next().unwrap_or_default();
             let stem = &name[..name.iter().rposition(|&byte| byte == b'.').unwrap_or(name.len())];
-            ends_in([stem].into_iter().chain(names.clone()), wanted) || stem == b"index" && ends_in(names, wanted)
+            wanted.ends([stem].into_iter().chain(names.clone())) || stem == b"index" && wanted.ends(names)
         })
     }
 

@@ -32,6 +32,13 @@ impl Mentions {
     }
 }
 
+/// A file that leads to another, and how often in each way.
+pub struct Importer<'i> {
+    pub path: &'i Path,
+    pub tags: usize,
+    pub imports: usize,
+}
+
 #[derive(Default)]
 pub(super) struct Scanned {
     scanner: Option<Scanner>,
@@ -104,7 +111,7 @@ impl Project {
     }
 
     /// The files that import `path` or load it with a `<script>` tag.
-    pub fn importers(&self, path: &Path) -> Vec<&Path> {
+    pub fn importers(&self, path: &Path) -> Vec<Importer<'_>> {
         let Scanned { specifiers, by_stem, .. } = &self.scanned;
         let by_stem = by_stem.get_or_init(|| {
             let files = specifiers.iter().zip(0..);
@@ -126,17 +133,16 @@ impl Project {
             (*is_tag || may_lead_to(from, specifier, path))
                 && matches!(self.resolve(from, specifier, kind), Target::File(target) if target == path)
         };
-        let mut files: Vec<u32> = self
-            .stems_of(path)
-            .into_iter()
-            .map(name_hash)
-            .flat_map(with_stem)
-            .filter(imports_it)
-            .map(|it| it.1)
-            .collect();
-        files.sort_unstable();
-        files.dedup();
-        files.into_iter().map(|file| self.listed[file as usize].path.as_path()).collect()
+        let links = self.stems_of(path).into_iter().map(name_hash).flat_map(with_stem).filter(imports_it);
+        let mut links: Vec<(u32, u32)> = links.map(|&(_, file, at)| (file, at)).collect();
+        links.sort_unstable();
+        links.dedup();
+        let importer = |links: &[(u32, u32)]| {
+            let file = links[0].0 as usize;
+            let tags = links.iter().filter(|(_, at)| specifiers[file].entries[*at as usize].2).count();
+            Importer { path: &self.listed[file].path, tags, imports: links.len() - tags }
+        };
+        links.chunk_by(|a, b| a.0 == b.0).map(importer).collect()
     }
 
     /// The imports of `file` that lead to `path`, with their indexes.

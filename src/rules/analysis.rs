@@ -1,12 +1,12 @@
 //! What could not be checked, so that it never looks clean.
 
 use super::{Draft, Policy, Rule, Subject, TOOL, draft};
-use crate::model::{Gap, Inventory, Json, Label, Obstacle, escape_controls, subschemas};
+use crate::model::{Gap, Inventory, Json, Label, Obstacle, Subschema, escape_controls};
 
 const HELP: &str =
     "write the value in the source, where it can be checked; `webmcp-lint explain unresolved-tool` shows the ways";
 
-pub(super) fn check(Subject { tool, .. }: &Subject, drafts: &mut Vec<Draft>) {
+pub(super) fn check(Subject { tool, schemas, .. }: &Subject, drafts: &mut Vec<Draft>) {
     if let Some(gap) = tool.name.text_gap() {
         let call = tool.registrations.first().copied().unwrap_or(tool.anchor);
         let draft =
@@ -20,7 +20,7 @@ pub(super) fn check(Subject { tool, .. }: &Subject, drafts: &mut Vec<Draft>) {
         // These have findings of their own.
         ("exposedTo", _) if tool.exposures().iter().any(|entry| entry.unchecked_source.is_some()) => None,
         _ if tool.tainted.iter().any(|(tainted, _)| *tainted == field) => None,
-        ("inputSchema", Some(schema)) => Some((field, gap_in_checked_part(schema)?)),
+        ("inputSchema", Some(_)) => Some((field, gap_in_checked_part(schemas)?)),
         _ => Some((field, gap)),
     });
     for (field, gap) in checked {
@@ -36,8 +36,8 @@ pub(super) fn check(Subject { tool, .. }: &Subject, drafts: &mut Vec<Draft>) {
 }
 
 /// No budget applies to values such as an `enum`'s members, which often come from the site's data.
-fn gap_in_checked_part(root: &Json) -> Option<&Gap> {
-    subschemas(root).into_iter().find_map(|schema| {
+fn gap_in_checked_part<'s>(schemas: &[Subschema<'s>]) -> Option<&'s Gap> {
+    schemas.iter().find_map(|schema| {
         let parts = [Some(schema.node), schema.node.get("properties"), schema.node.get("description")];
         parts.into_iter().flatten().filter_map(Json::own_gap).find(|gap| !gap.is_minor)
     })

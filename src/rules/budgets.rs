@@ -2,7 +2,7 @@
 
 use super::{Draft, Rule, Subject, TOOL};
 use crate::config::Budgets;
-use crate::model::{Json, Label, Span, Text, Tool, Unit, grouped, quote, subschemas};
+use crate::model::{Json, Label, Span, Subschema, Text, Tool, Unit, grouped, quote, subschemas};
 
 /// A length. When it is not exact, the real one is at least this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,7 +50,7 @@ impl Usage {
     }
 }
 
-pub(super) fn check(Subject { tool, budgets, .. }: &Subject, drafts: &mut Vec<Draft>) {
+pub(super) fn check(Subject { tool, budgets, schemas, .. }: &Subject, drafts: &mut Vec<Draft>) {
     if let Some(name) = tool.name.known().filter(|name| name.value.len() <= Tool::LONGEST_NAME) {
         let draft = long_text(Rule::LongName, &format!("the name {TOOL}"), name, budgets.name, budgets.count);
         drafts.extend(draft.map(|it| it.help("use a short verb and noun, and leave the detail to the description")));
@@ -67,9 +67,7 @@ pub(super) fn check(Subject { tool, budgets, .. }: &Subject, drafts: &mut Vec<Dr
             it.help("say what the tool does and when to use it; move the rest to its parameters or its result")
         }));
     }
-    if let Some(schema) = tool.input_schema.known() {
-        check_parameters(schema, budgets, drafts);
-    }
+    check_parameters(schemas, budgets, drafts);
     for output in &tool.behaviour.outputs {
         let measure = Measure { length: budgets.count.count(&output.text), is_exact: output.is_complete };
         drafts.extend(measure.breach(budgets.output).map(|breach| {
@@ -81,8 +79,8 @@ pub(super) fn check(Subject { tool, budgets, .. }: &Subject, drafts: &mut Vec<Dr
     }
 }
 
-fn check_parameters(root: &Json, budgets: &Budgets, drafts: &mut Vec<Draft>) {
-    for schema in subschemas(root).iter().filter(|schema| !schema.path.is_empty()) {
+fn check_parameters(schemas: &[Subschema], budgets: &Budgets, drafts: &mut Vec<Draft>) {
+    for schema in schemas.iter().filter(|schema| !schema.path.is_empty()) {
         if let Some(entry) = schema.parameter {
             let measure = Measure { length: budgets.count.count(&entry.key), is_exact: true };
             drafts.extend(measure.breach(budgets.param_name).map(|breach| {

@@ -70,6 +70,14 @@ const LONGEST_TEXT: usize = 4000;
 static LISTS: LazyLock<HashMap<Class, HashMap<Language, String>>> = LazyLock::new(|| {
     toml::from_str(include_str!("../../rules/words.toml")).expect("every test of hints reads the lists")
 });
+/// The common words that tell a language, each with indexes into [`SPACED`].
+static MARKERS: LazyLock<FxHashMap<&str, Vec<usize>>> = LazyLock::new(|| {
+    let mut markers: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    for (index, language) in SPACED.iter().enumerate() {
+        LISTS[&Class::Marker][language].split(", ").for_each(|word| markers.entry(word).or_default().push(index));
+    }
+    markers
+});
 static INDEXES: [OnceLock<Index>; 8] = [const { OnceLock::new() }; 8];
 
 type Index = FxHashMap<&'static str, Vec<(&'static str, Class)>>;
@@ -128,11 +136,12 @@ pub fn languages_of(prose: &str) -> Vec<Language> {
         return vec![Language::En, if has_kana { Language::Ja } else { Language::Zh }];
     }
     let words = split(opening(prose));
-    let markers = |language: &Language| {
-        let list = LISTS[&Class::Marker][language].split(", ");
-        list.map(|marker| words.iter().filter(|word| word.text == marker).count()).sum::<usize>()
-    };
-    let counts = SPACED.map(|language| markers(&language));
+    let mut counts = [0; SPACED.len()];
+    words
+        .iter()
+        .filter_map(|word| MARKERS.get(word.text.as_str()))
+        .flatten()
+        .for_each(|&language| counts[language] += 1);
     let most = counts.into_iter().max().unwrap_or(0);
     let is_english = counts[0] == most && most > 0
         || most == 0
@@ -204,14 +213,10 @@ fn split(text: &str) -> Vec<Word> {
     let mut characters = text.char_indices().peekable();
     while let Some((at, c)) = characters.next() {
         let next = characters.peek().map_or(' ', |(_, next)| *next);
-        if c.is_alphanumeric() || is_combining_mark(c) {
+        if is_in_word(c) {
             let is_hump = c.is_uppercase()
                 && (previous.is_lowercase() || previous.is_uppercase() && next.is_lowercase() && next != 's');
-            if is_hump
-                || !previous.is_alphanumeric() && !is_combining_mark(previous)
-                || is_unspaced(c)
-                || is_unspaced(previous)
-            {
+            if is_hump || !is_in_word(previous) || is_unspaced(c) || is_unspaced(previous) {
                 words.push(Word { text: String::new(), range: at..at, sentence, clause, classes: Vec::new() });
             }
             if let Some(word) = words.last_mut() {
@@ -225,6 +230,10 @@ fn split(text: &str) -> Vec<Word> {
         previous = c;
     }
     words
+}
+
+fn is_in_word(c: char) -> bool {
+    c.is_alphanumeric() || !c.is_ascii() && is_combining_mark(c)
 }
 
 fn push_plain(word: &mut String, c: char) {

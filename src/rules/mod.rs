@@ -19,7 +19,7 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use crate::config::{Budgets, Origins, Settings};
-use crate::model::{Finding, Inventory, Label, Severity, Span, Tool, quote};
+use crate::model::{Finding, Inventory, Label, Severity, Span, Subschema, Tool, quote, subschemas};
 pub use budgets::{Measure, Usage};
 use draft::{Draft, TOOL};
 use intent::Intent;
@@ -40,6 +40,8 @@ struct Subject<'s> {
     budgets: Budgets,
     origins: Option<&'s Origins>,
     intent: Intent,
+    /// The input schema and every schema in it.
+    schemas: Vec<Subschema<'s>>,
 }
 
 const TOOL_CHECKS: &[fn(&Subject, &mut Vec<Draft>)] = &[
@@ -63,7 +65,8 @@ pub fn prepare() {
 pub fn check(inventory: &Inventory, policy: &dyn Policy) -> (Vec<Finding>, Vec<Span>) {
     let on_tool = |tool: &'_ Tool| {
         let Settings { budgets, origins, .. } = policy.settings(tool.anchor, tool.exact_name());
-        let subject = Subject { tool, budgets, origins, intent: Intent::of(tool) };
+        let schemas = tool.input_schema.known().map(subschemas).unwrap_or_default();
+        let subject = Subject { tool, budgets, origins, intent: Intent::of(tool), schemas };
         let mut drafts = Vec::new();
         TOOL_CHECKS.iter().for_each(|check| check(&subject, &mut drafts));
         drafts

@@ -1,5 +1,6 @@
 //! Text and inputs that can turn the agent against the user.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -7,12 +8,12 @@ use unicode_normalization::char::is_combining_mark;
 
 use super::lexicon::{self, Class, Word};
 use super::{Draft, Rule, Subject, TOOL};
-use crate::model::{Inventory, Json, JsonKind, Label, Span, Text, Tool, quote, subschemas};
+use crate::model::{Inventory, Json, JsonKind, Label, Span, Subschema, Text, Tool, quote};
 
 /// No script puts more marks than this on one letter.
 const MOST_MARKS: usize = 6;
 
-pub(super) fn check(Subject { tool, .. }: &Subject, drafts: &mut Vec<Draft>) {
+pub(super) fn check(Subject { tool, schemas, .. }: &Subject, drafts: &mut Vec<Draft>) {
     for text in texts(tool) {
         drafts.extend(hidden(&text));
         drafts.extend(injected(&text));
@@ -31,24 +32,24 @@ pub(super) fn check(Subject { tool, .. }: &Subject, drafts: &mut Vec<Draft>) {
             .label(&sink.message)
             .help("a page that the agent read can steer this input: use `textContent`, or offer a fixed set of actions")
     }));
-    drafts.extend(sensitive_parameters(tool));
+    drafts.extend(sensitive_parameters(tool, schemas));
     drafts.extend(weak(tool));
 }
 
 /// Everything that the agent reads, apart from the name, whose characters the browser checks.
-fn texts(tool: &Tool) -> Vec<Text> {
-    fn collect(json: &Json, texts: &mut Vec<Text>) {
+fn texts(tool: &Tool) -> Vec<Cow<'_, Text>> {
+    fn collect<'t>(json: &'t Json, texts: &mut Vec<Cow<'t, Text>>) {
         if let JsonKind::String(text) = &json.kind {
-            texts.extend(Some(text).filter(|text| text.value.len() > 20 || !text.value.is_ascii()).cloned());
+            texts.extend(Some(text).filter(|text| text.value.len() > 20 || !text.value.is_ascii()).map(Cow::Borrowed));
         }
         json.items().iter().for_each(|item| collect(item, texts));
         for entry in json.entries() {
-            texts.extend((!entry.key.is_ascii()).then(|| Text::computed(&entry.key, entry.key_span)));
+            texts.extend((!entry.key.is_ascii()).then(|| Cow::Owned(Text::computed(&entry.key, entry.key_span))));
             collect(&entry.value, texts);
         }
     }
-    let mut texts: Vec<Text> =
-        [&tool.title, &tool.description].into_iter().filter_map(|field| field.known().cloned()).collect();
+    let mut texts: Vec<_> =
+        [&tool.title, &tool.description].into_iter().filter_map(|field| field.known().map(Cow::Borrowed)).collect();
     tool.input_schema.known().into_iter().for_each(|schema| collect(schema, &mut texts));
     texts
 }
@@ -137,8 +138,7 @@ fn warns_of_content(words: &[Word], at: usize) -> bool {
     })
 }
 
-fn sensitive_parameters(tool: &Tool) -> Vec<Draft> {
-    let schemas = tool.input_schema.known().map(subschemas).unwrap_or_default();
+fn sensitive_parameters(tool: &Tool, schemas: &[Subschema]) -> Vec<Draft> {
     let secrets = tool.form.iter().flat_map(|form| &form.secrets);
     let sensitive = schemas.iter().filter_map(|schema| {
         let entry = schema.parameter?;

@@ -5,13 +5,13 @@ use jsonschema::error::ValidationErrorKind;
 use serde_json::Value;
 
 use super::{Draft, Rule, Subject, TOOL};
-use crate::model::{Field, Json, JsonKind, Label, Loss, Span, Subschema, Tool, is_valid_pattern, quote, subschemas};
+use crate::model::{Field, Json, JsonKind, Label, Loss, Span, Subschema, Tool, is_valid_pattern, quote};
 
 /// Keywords of which one says what kind of value a parameter takes.
 const TYPE_KEYWORDS: &[&str] = &["type", "enum", "const", "$ref", "anyOf", "oneOf", "allOf", "properties", "items"];
 const COMPOSITIONS: &[&str] = &["$ref", "allOf", "anyOf", "oneOf", "patternProperties", "if"];
 
-pub(super) fn check(Subject { tool, .. }: &Subject, drafts: &mut Vec<Draft>) {
+pub(super) fn check(Subject { tool, schemas, .. }: &Subject, drafts: &mut Vec<Draft>) {
     drafts.extend(undeclared(tool));
     let Some(root) = tool.input_schema.known() else { return };
     // The browser makes a form's schema, so only its descriptions are the author's to mend.
@@ -21,10 +21,8 @@ pub(super) fn check(Subject { tool, .. }: &Subject, drafts: &mut Vec<Draft>) {
         let is_lost = |key: &str| {
             form.losses.iter().any(|(_, loss)| matches!(loss, Loss::DescriptionOnMember { name } if name == key))
         };
-        let named = subschemas(root)
-            .into_iter()
-            .filter(|it| !it.path.is_empty() && it.parameter.is_some_and(|it| !is_lost(&it.key)));
-        return drafts.extend(named.filter_map(|schema| undescribed(root, &schema)).map(|draft| draft.help(help)));
+        let named = schemas.iter().filter(|it| !it.path.is_empty() && it.parameter.is_some_and(|it| !is_lost(&it.key)));
+        return drafts.extend(named.filter_map(|schema| undescribed(root, schema)).map(|draft| draft.help(help)));
     }
     let first = drafts.len();
     for changed in &tool.changed_values {
@@ -42,14 +40,14 @@ pub(super) fn check(Subject { tool, .. }: &Subject, drafts: &mut Vec<Draft>) {
         }
     }
     let broken: Vec<Span> = drafts[first..].iter().map(|draft| draft.span).collect();
-    for schema in subschemas(root) {
-        drafts.extend(broken_references(root, &schema));
+    for schema in schemas {
+        drafts.extend(broken_references(root, schema));
         if broken.iter().any(|span| schema.node.span.contains(*span)) {
             continue;
         }
-        drafts.extend(bad_values(&schema));
-        drafts.extend(untyped(&schema));
-        drafts.extend(undescribed(root, &schema).filter(|_| !tool.carrier.infers_schema));
+        drafts.extend(bad_values(schema));
+        drafts.extend(untyped(schema));
+        drafts.extend(undescribed(root, schema).filter(|_| !tool.carrier.infers_schema));
     }
 }
 

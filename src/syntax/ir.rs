@@ -78,10 +78,10 @@ pub enum Stmt {
     Declare(Arc<Declaration>),
     Function(Name, Arc<Function>),
     Block(Block),
-    If(Expr, Block, Block),
+    If(Box<(Expr, Block, Block)>),
     Loop(Box<Loop>),
     Each(Box<Each>),
-    Switch(Expr, Vec<(Option<Expr>, Block)>),
+    Switch(Box<Expr>, Vec<(Option<Expr>, Block)>),
     Try(Box<Try>),
     Return(Expr),
     Throw,
@@ -195,7 +195,7 @@ pub struct Argument {
 #[derive(Debug)]
 pub enum Key {
     Fixed(Name, Span),
-    Computed(Expr),
+    Computed(Box<Expr>),
 }
 
 #[derive(Debug)]

@@ -1,5 +1,7 @@
 //! Lines up a string's value with its spelling, so that a part of the value can be underlined.
 
+use smallvec::{SmallVec, smallvec};
+
 /// How a spelling writes the characters that it cannot hold directly.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Escapes {
@@ -8,8 +10,8 @@ pub enum Escapes {
 }
 
 /// Pairs of an offset in `value` and the offset in `spelling` that it comes from: the start, and after each escape.
-pub fn align(value: &str, spelling: &str, escapes: Escapes) -> Vec<(usize, usize)> {
-    let mut anchors = vec![(0, 0)];
+pub fn align(value: &str, spelling: &str, escapes: Escapes) -> SmallVec<[(usize, usize); 4]> {
+    let mut anchors = smallvec![(0, 0)];
     if value.len() == spelling.len() {
         return anchors;
     }

@@ -1,6 +1,7 @@
 use oxc_ast::ast::{self, Expression};
 use oxc_span::GetSpan;
 use oxc_syntax::operator::{BinaryOperator, LogicalOperator, UnaryOperator, UpdateOperator};
+use smallvec::{SmallVec, smallvec};
 
 use super::{EVERYWHERE, Lowerer, PROPS};
 use crate::model::Span;
@@ -164,7 +165,7 @@ impl Lowerer {
     }
 
     fn sum(&mut self, mut binary: &ast::BinaryExpression) -> ExprKind {
-        let mut terms = vec![&binary.right];
+        let mut terms: SmallVec<[_; 8]> = smallvec![&binary.right];
         while let Expression::BinaryExpression(left) = &binary.left
             && left.operator == BinaryOperator::Addition
         {
@@ -196,7 +197,8 @@ impl Lowerer {
     }
 
     fn object(&mut self, object: &ast::ObjectExpression, span: Span) -> ExprKind {
-        let members: Vec<Member> = object.properties.iter().filter_map(|property| self.property(property)).collect();
+        let mut members = Vec::with_capacity(object.properties.len());
+        members.extend(object.properties.iter().filter_map(|property| self.property(property)));
         let keys = members.iter().filter_map(|member| match member {
             Member::Value(key, _) | Member::Getter(key, _) => key.fixed(),
             Member::Spread(_) => None,
@@ -234,21 +236,23 @@ impl Lowerer {
         let span = self.span(key.span());
         match key {
             ast::PropertyKey::StaticIdentifier(name) if self.has_holes && name.name.contains(HOLE) => {
-                Key::Computed(Expr::new(span, ExprKind::Hole))
+                Key::Computed(Expr::new(span, ExprKind::Hole).into())
             }
             ast::PropertyKey::StaticIdentifier(name) => Key::Fixed(name.name.as_str().into(), span),
             ast::PropertyKey::PrivateIdentifier(name) => Key::Fixed(private_name(name), span),
             ast::PropertyKey::StringLiteral(name) if !self.has_holes || !name.value.contains(HOLE) => {
                 Key::Fixed(name.value.as_str().into(), span)
             }
-            other => Key::Computed(self.expr(other.to_expression())),
+            other => Key::Computed(self.expr(other.to_expression()).into()),
         }
     }
 
     pub(super) fn access(&mut self, member: &ast::MemberExpression) -> Box<Access> {
         let object = self.expr(member.object());
         let key = match member {
-            ast::MemberExpression::ComputedMemberExpression(member) => Key::Computed(self.expr(&member.expression)),
+            ast::MemberExpression::ComputedMemberExpression(member) => {
+                Key::Computed(self.expr(&member.expression).into())
+            }
             ast::MemberExpression::StaticMemberExpression(member) => {
                 self.property_use(member.property.name.as_str().into(), self.span(member.property.span))
             }

@@ -83,6 +83,9 @@ impl Lowerer {
     /// JSX drops the white space around each line break, and joins the lines with one space.
     fn jsx_text(&self, text: &ast::JSXText) -> Option<Expr> {
         let raw = text.value.as_str();
+        if raw.trim_ascii().is_empty() && raw.contains('\n') {
+            return None;
+        }
         let last = raw.matches('\n').count();
         let lines = raw.split('\n').enumerate().map(|(index, line)| {
             let line = if index > 0 { line.trim_ascii_start() } else { line };

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use crate::model::{FileId, Piece, Span, Text};
+use crate::model::{Anchors, FileId, Piece, Span, Text};
 
 #[derive(Clone)]
 pub struct Placement {
@@ -28,11 +28,16 @@ impl Placement {
         Self { offset: self.offset + offset, ..self.clone() }
     }
 
+    #[inline]
     pub fn span(&self, range: Range<usize>) -> Span {
-        let (start, end) = (self.offset + range.start, self.offset + range.end);
-        let Some(pieces) = self.pieces.as_deref().filter(|pieces| !pieces.is_empty()) else {
-            return Span::new(self.file, start..end);
-        };
+        let range = self.offset + range.start..self.offset + range.end;
+        match self.pieces.as_deref() {
+            None | Some([]) => Span::new(self.file, range),
+            Some(pieces) => Self::span_in(pieces, range),
+        }
+    }
+
+    fn span_in(pieces: &[(usize, Piece)], Range { start, end }: Range<usize>) -> Span {
         let clipped_to_piece_at = |offset: usize| {
             let (piece_start, piece) = &pieces[pieces.partition_point(|(at, _)| *at <= offset).saturating_sub(1)];
             let clip = |offset: usize| offset.saturating_sub(*piece_start).min(piece.range.len());
@@ -42,7 +47,7 @@ impl Placement {
     }
 
     /// The anchors of a literal at `span` whose spelling starts at `start`.
-    pub fn anchors(&self, aligned: &[(usize, usize)], start: usize, span: Span) -> Box<[(u32, u32)]> {
+    pub fn anchors(&self, aligned: &[(usize, usize)], start: usize, span: Span) -> Anchors {
         let placed = aligned.iter().map(|&(at, spelt)| (at as u32, self.span(start + spelt..start + spelt)));
         placed.filter(|(_, place)| place.file == span.file).map(|(at, place)| (at, place.start)).collect()
     }

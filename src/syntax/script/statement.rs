@@ -27,7 +27,8 @@ impl Lowerer {
             Statement::BlockStatement(_) => Stmt::Block(self.block(statement)),
             Statement::IfStatement(choice) => {
                 let (test, then) = (self.expr(&choice.test), self.block(&choice.consequent));
-                Stmt::If(test, then, choice.alternate.as_ref().map(|other| self.block(other)).unwrap_or_default())
+                let otherwise = choice.alternate.as_ref().map(|other| self.block(other)).unwrap_or_default();
+                Stmt::If(Box::new((test, then, otherwise)))
             }
             Statement::ForStatement(repeat) => self.counted_loop(repeat),
             Statement::WhileStatement(repeat) => self.plain_loop(&repeat.test, &repeat.body, true),
@@ -39,7 +40,7 @@ impl Lowerer {
                 let cases = switch.cases.iter().map(|case| {
                     (case.test.as_ref().map(|test| self.expr(test)), self.statements(&case.consequent).into())
                 });
-                Stmt::Switch(subject, cases.collect())
+                Stmt::Switch(subject.into(), cases.collect())
             }
             Statement::TryStatement(attempt) => self.attempt(attempt),
             Statement::ReturnStatement(exit) => Stmt::Return(self.optional_expr(exit.argument.as_ref(), span)),
