@@ -14,9 +14,10 @@ use crate::report::{counted, diff};
 impl Session {
     pub(super) fn lint(&self, lint: &Lint) -> Result<Status, Error> {
         let (paths, overlays) = self.inputs(lint)?;
+        let baseline = lint.reporting.read_baseline()?;
         let analyse = |overlays: &Overlays| {
             let analysis = self.analyse(&paths, &lint.reporting.levels, overlays)?;
-            let outcome = analysis.check_against(lint.reporting.baseline.as_deref())?;
+            let outcome = analysis.check_against(baseline.as_ref());
             Ok((analysis, outcome))
         };
         let (changes, analysis, outcome) = match lint.fix || lint.diff {

@@ -24,7 +24,7 @@ use crate::rules::{Level, Selector};
 use args::{Cli, Command, Shared, ToolsFormat};
 
 /// Parsing and evaluation recurse as deep as their limits allow. Only the part that is used takes memory.
-const STACK_SIZE: usize = 64 << 20;
+pub const STACK_SIZE: usize = 64 << 20;
 const MOST_THREADS: usize = 12;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -16,11 +16,12 @@ impl Session {
             Format::Json => Some(ToolsFormat::Json),
             _ => return Err(Error::new("--list goes with the formats `pretty` and `json`")),
         };
+        let baseline = page.reporting.read_baseline()?;
         let analysis = self.analyse_pages(page)?;
         if let Some(format) = listing {
             return self.list(analysis, format);
         }
-        let outcome = analysis.check_against(page.reporting.baseline.as_deref())?;
+        let outcome = analysis.check_against(baseline.as_ref());
         let status = self.conclude(&page.reporting, &analysis, outcome)?;
         Ok(status.max(self.finish(analysis)))
     }

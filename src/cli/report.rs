@@ -11,6 +11,12 @@ use crate::lint::{Analysis, Baseline, Outcome};
 use crate::model::{Finding, Severity};
 use crate::report::{Palette, Report, concise, counted, github, gitlab, json, pretty, sarif};
 
+impl Reporting {
+    pub(super) fn read_baseline(&self) -> Result<Option<Baseline>, Error> {
+        self.baseline.as_deref().map(Baseline::read).transpose()
+    }
+}
+
 impl Session {
     pub(super) fn conclude(&self, flags: &Reporting, analysis: &Analysis, outcome: Outcome) -> Result<Status, Error> {
         match &flags.write_baseline {

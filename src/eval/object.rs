@@ -218,6 +218,11 @@ impl Evaluator<'_> {
 
     /// `base[key]` for a key that may be unknown.
     pub(super) fn get_computed(&mut self, base: &Value, key: &Value, span: Span) -> Value {
+        // The host is told of reads, and the fallback in `input[key || "text"]` may never be one.
+        let is_watched = base.unknown().is_some_and(|it| matches!(it.origin(), Origin::Supplied(_)));
+        if is_watched && key.options().iter().any(|it| it.unknown().is_some()) {
+            return self.get(base, ANY_ELEMENT, span);
+        }
         key.map(|key| match (self.property_key(key, span), self.kind(base)) {
             (Some(key), _) => self.get(base, &key, span),
             (None, Some(Kind::Array(items))) if !items.is_empty() => {

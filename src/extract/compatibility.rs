@@ -81,6 +81,7 @@ pub fn note_blocked_hint(project: &Project, polyfilled: &[&Path], tools: &mut [T
     };
     for tool in tools.iter_mut().filter(is_under_it) {
         tool.carrier.blocked_hints.push(Hint::Consequential);
+        tool.carrier.blocking_polyfill = Some(GLOBAL);
     }
 }
 

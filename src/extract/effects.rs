@@ -80,7 +80,10 @@ pub fn of_call(evaluator: &mut Evaluator, call: &Invocation) -> Option<Effect> {
             )
         }
         _ if DATABASE_FUNCTIONS.contains(&name) => effect(EffectKind::Mutation, name.to_owned()),
-        _ if DATABASE_WRITES.contains(&name) && from(&["from", "objectStore", "collection", "table"]).is_some() => {
+        _ if DATABASE_WRITES.contains(&name) && from(&["objectStore"]).is_some() => {
+            effect(EffectKind::Storage, from(&["objectStore"]).and_then(first_string).unwrap_or_default())
+        }
+        _ if DATABASE_WRITES.contains(&name) && from(&["from", "collection", "table"]).is_some() => {
             effect(EffectKind::Mutation, format!("{name} {}", described(callee)))
         }
         "select" if from(&["from"]).is_some() => effect(EffectKind::Request(Method::Get), described(callee)),
@@ -141,8 +144,14 @@ pub fn request(evaluator: &mut Evaluator, call: &Invocation) -> Option<Effect> {
     let is_client = callee.package().is_some_and(|package| HTTP_PACKAGES.contains(&package))
         || callee.root().global() == Some("axios");
     let looks_like_url = |text: String| text.starts_with(['/', '…']) && text.contains('/') || text.starts_with("http");
+    // `store.put(answer)` and `cache.put("/page", answer)` only keep what a request gave.
+    let is_answer = |link: &Unknown| link.name().is_some_and(|name| FETCHERS.contains(&name));
+    let is_cache = |link: &Unknown| link.name().is_some_and(|name| name.to_lowercase().contains("cache"));
+    let is_kept = || first.unknown().is_some_and(|it| it.chain().any(is_answer)) || callee.chain().any(is_cache);
     let (url, options, method) = match Method::named(name) {
-        Some(method) if is_client || looks_like_url(text_of(&first)) && callee.root().member().is_none() => {
+        Some(method)
+            if is_client || looks_like_url(text_of(&first)) && callee.root().member().is_none() && !is_kept() =>
+        {
             (first, second, Some(method))
         }
         None if name == "open" && callee.root().global() == Some("XMLHttpRequest") => {

@@ -12,6 +12,7 @@ use crate::project::{Project, read_text, relative_path};
 
 const VERSION: u32 = 1;
 
+#[derive(Clone)]
 pub struct Baseline {
     /// The folder that its paths are relative to.
     folder: PathBuf,

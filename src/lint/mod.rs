@@ -135,10 +135,10 @@ impl Analysis {
     }
 
     /// The same, without the findings that a baseline holds.
-    pub fn check_against(&self, baseline: Option<&Path>) -> Result<Outcome, Error> {
-        let (baseline, mut outcome) = (baseline.map(Baseline::read).transpose()?, self.check());
-        baseline.into_iter().for_each(|baseline| baseline.apply(&self.project, &mut outcome));
-        Ok(outcome)
+    pub fn check_against(&self, baseline: Option<&Baseline>) -> Outcome {
+        let mut outcome = self.check();
+        baseline.into_iter().for_each(|baseline| baseline.clone().apply(&self.project, &mut outcome));
+        outcome
     }
 
     pub fn summary(&self, Outcome { findings, hidden }: &Outcome) -> Summary {

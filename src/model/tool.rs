@@ -104,6 +104,8 @@ pub struct Carrier {
     pub library: Option<String>,
     /// Hints that the library cannot pass on.
     pub blocked_hints: Vec<Hint>,
+    /// The package that blocks them from in front of the browser, whichever way the tool is registered.
+    pub blocking_polyfill: Option<&'static str>,
     /// The library makes the schema itself, so the author cannot describe its parameters.
     pub infers_schema: bool,
     /// The project's own wrapper, when it builds the tool with no way to pass hints.

@@ -14,6 +14,7 @@ pub(super) fn check(subject: &Subject, drafts: &mut Vec<Draft>) {
     drafts.extend(attempts.iter().filter_map(|(hint, stray)| ignored(tool, *hint, stray)));
     drafts.extend(Hint::ALL.into_iter().filter_map(|hint| non_boolean(tool, hint)));
     drafts.extend(conflicting(tool));
+    drafts.extend(tool.carrier.blocked_hints.iter().filter_map(|&hint| lost_in_polyfill(tool, hint)));
     if tool.mirrors_script || tool.form.is_some() {
         return;
     }
@@ -94,6 +95,13 @@ fn attempted_hint(tool: &Tool, stray: &Stray) -> Option<Hint> {
         }
     };
     Hint::ALL.into_iter().find(is_meant).filter(|hint| tool.hints.get(*hint).is_absent())
+}
+
+fn lost_in_polyfill(tool: &Tool, hint: Hint) -> Option<Draft> {
+    let (polyfill, written) = (tool.carrier.blocking_polyfill?, tool.hints.get(hint).known().filter(|it| it.value)?);
+    let message = format!("{} does not pass on the `{}` of {TOOL}", quote(polyfill), hint.key());
+    let help = "load it only where the browser has no `document.modelContext` of its own";
+    Some(Draft::new(Rule::IgnoredHint, written.span, message).label("never reaches the browser").help(help))
 }
 
 fn ignored(tool: &Tool, hint: Hint, stray: &Stray) -> Option<Draft> {
