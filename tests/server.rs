@@ -180,7 +180,8 @@ fn each_edit_gives_what_a_fresh_run_gives() {
              add({{ name: 'get_hours', description: {description}, annotations: {{ readOnlyHint: true }}, execute() {{}} }});"
         )
     };
-    let mut editor = Editor::new("--- add.js\n\n--- caller.js\n\n--- copy.js\n\n--- global.js\n");
+    let empty = "--- add.js\n\n--- caller.js\n\n--- copy.js\n\n--- global.js\n";
+    let (mut editor, saved) = (Editor::new(empty), Site::of(empty));
     let paths = ["add.js", "caller.js", "copy.js", "global.js"];
     paths.iter().for_each(|path| editor.open(path, ""));
     let mut counts = Vec::new();
@@ -205,12 +206,33 @@ fn each_edit_gives_what_a_fresh_run_gives() {
                 editor.diagnostics(path).iter().map(|it| place(path, &it["code"], &it["range"]["start"]["line"], 0)),
             );
         }
-        editor.site.write(path, &code);
-        let report = editor.site.report(&[]);
+        saved.write(path, &code);
+        let report = saved.report(&[]);
         let fresh = list(&report["findings"]).iter();
         let fresh = fresh.map(|it| place(text(&it["location"]["path"]), &it["rule"], &it["location"]["line"], 1));
         assert_eq!(shown, fresh.collect(), "after {path} became {code}");
         counts.push(shown.len());
     }
     assert_eq!(counts, [1, 1, 1, 1, 0, 1, 1, 0, 1]);
+}
+
+#[test]
+fn an_edit_picks_up_what_changed_on_disk_without_notice() {
+    let code = format!("import {{ TEXT }} from './copy/text.js';\n{}", script("description: TEXT,"));
+    let mut editor = Editor::new(&format!("{code}\n--- copy/notes.txt\n\n--- webmcp-lint.toml\n"));
+    editor.open("main.js", &code);
+    let text_of = |length| format!("export const TEXT = '{}';", "a".repeat(length));
+    for (path, contents, faults) in [
+        ("copy/text.js", text_of(501), 1),
+        ("copy/text.js", text_of(500), 0),
+        ("webmcp-lint.toml", "[budgets]\ndescription = 499".to_owned(), 1),
+    ] {
+        // Long enough for the last write to lie before the next reading of the project.
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        editor.change("main.js", &code);
+        editor.rules("main.js");
+        editor.site.write(path, contents);
+        editor.change("main.js", &code);
+        assert_eq!(editor.rules("copy/text.js").len(), faults, "{path}");
+    }
 }

@@ -178,6 +178,7 @@ impl File {
             Ok(Override { paths, tools, budgets: entry.budgets, levels: levels(entry.rules) })
         });
         Ok(Config {
+            path: path.to_owned(),
             folder: path.parent().unwrap_or(path).to_owned(),
             exclude: globs(&self.exclude)?,
             include: globs(&self.include)?,

@@ -18,6 +18,8 @@ pub const FILE_NAME: &str = "webmcp-lint.toml";
 
 #[derive(Debug, Default)]
 pub struct Config {
+    /// The file that it was read from.
+    pub path: PathBuf,
     /// The folder that the globs are relative to.
     pub folder: PathBuf,
     pub exclude: Globs,

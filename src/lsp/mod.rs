@@ -142,7 +142,8 @@ impl Server<'_> {
         }
         let mut paths: Vec<PathBuf> = self.buffers.keys().cloned().collect();
         paths.sort();
-        let earlier = self.checked.take().filter(|_| !is_stale);
+        // Not every editor watches files.
+        let earlier = self.checked.take().filter(|(analysis, _)| !is_stale && !analysis.project.is_outdated());
         let check = || {
             let analysis = match earlier {
                 Some((mut analysis, _)) => {

@@ -12,7 +12,9 @@ mod walk;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, RwLock};
+use std::time::{Duration, SystemTime};
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::config::{Config, Configs, Globs};
@@ -52,6 +54,9 @@ pub struct Project {
     pub left_out: Vec<(PathBuf, Exclusion)>,
     /// What could not be read. The run goes on, and ends with status 2.
     errors: Mutex<Vec<(PathBuf, Error)>>,
+    consulted: Vec<PathBuf>,
+    /// Just before the walk began.
+    read_at: SystemTime,
     opened: RwLock<Opened>,
     scanned: scan::Scanned,
     resolver: resolve::Resolver,
@@ -100,7 +105,8 @@ fn language_of(path: &Path) -> Option<Language> {
 
 impl Project {
     pub fn list(request: &Request) -> Result<Self, Error> {
-        Ok(Self::new(request.cwd, request.overlays.clone(), walk::list(request)?))
+        let read_at = SystemTime::now();
+        Ok(Self { read_at, ..Self::new(request.cwd, request.overlays.clone(), walk::list(request)?) })
     }
 
     /// A project that is not on disk. All of `texts` is reported on, and the sorted `entries` are searched.
@@ -119,6 +125,8 @@ impl Project {
             configs: listing.configs,
             left_out: listing.left_out,
             errors: Mutex::new(listing.errors),
+            consulted: listing.consulted,
+            read_at: SystemTime::now(),
             opened: RwLock::default(),
             scanned: scan::Scanned::default(),
             resolver: resolve::Resolver::default(),
@@ -160,6 +168,17 @@ impl Project {
             opened.ids.insert(path.into(), id);
             file
         })
+    }
+
+    /// Whether anything that was read from the disk may have changed since.
+    pub fn is_outdated(&self) -> bool {
+        /// File systems take their time from a clock that lags.
+        const LAG: Duration = Duration::from_millis(20);
+        let opened = self.opened.read().expect("no thread panics while it holds the lock").files.clone();
+        let files = self.listed.par_iter().map(|it| &it.path).chain(opened.par_iter().map(|it| &it.path));
+        let paths = files.chain(&self.consulted).chain(self.configs.par_iter().map(|it| &it.path));
+        // A file that is gone has changed its folder.
+        paths.any(|path| path.metadata().and_then(|it| it.modified()).is_ok_and(|time| time + LAG >= self.read_at))
     }
 
     /// Replaces the text of an overlay. Gives the file's id, which stays the same, if the file has been opened.

@@ -22,6 +22,8 @@ pub struct Listing {
     pub configs: Vec<Arc<Config>>,
     pub left_out: Vec<(PathBuf, Exclusion)>,
     pub errors: Vec<(PathBuf, Error)>,
+    /// The folders, ignore files and configuration files that the walk read.
+    pub consulted: Vec<PathBuf>,
 }
 
 struct Walker<'w> {
@@ -144,7 +146,7 @@ impl<'w> Walker<'w> {
     }
 
     fn walk(&self, folder: &Path, mut filter: Filter<'w>) {
-        let mut found = Listing::default();
+        let mut found = Listing { consulted: vec![folder.to_owned()], ..Listing::default() };
         let mut entries: Vec<DirEntry> = Vec::new();
         for entry in WalkDir::new(folder).min_depth(1).max_depth(1) {
             match entry {
@@ -155,6 +157,9 @@ impl<'w> Walker<'w> {
             }
         }
         let has = |name: &str| entries.iter().any(|entry| name_of(entry) == name.as_bytes());
+        found
+            .consulted
+            .extend([".gitignore", config::FILE_NAME].into_iter().filter(|it| has(it)).map(|it| folder.join(it)));
         filter.is_package_root |= has("package.json");
         if has(".gitignore") {
             filter.ignores.extend(self.ignore_file(folder));
@@ -186,6 +191,7 @@ impl<'w> Walker<'w> {
             listing.configs.extend(found.configs);
             listing.left_out.extend(found.left_out);
             listing.errors.extend(found.errors);
+            listing.consulted.extend(found.consulted);
         });
         folders.into_par_iter().for_each(|(path, inherited)| {
             self.walk(path, Filter { is_package_root: false, inherited, ..filter.clone() });
