@@ -190,3 +190,19 @@ fn a_closed_pipe_ends_quietly() {
 fn completions_name_the_flags() {
     assert!(Site::of("").run(&["completions", "bash"]).stdout.contains("--force-exclude"));
 }
+
+#[test]
+fn a_flag_of_a_lint_run_is_refused_before_a_command() {
+    let site = Site::new([("tools/a.js", script("name: 'a b',"))]);
+    let run = site.run(&["--format", "json", "tools"]);
+    assert!(run.status == 2 && run.stderr.contains("`./tools`"), "{}", run.stderr);
+    assert_eq!((site.run(&["--quiet", "./tools"]).status, site.run(&["--no-config", "tools"]).status), (1, 0));
+}
+
+#[test]
+fn the_list_of_tools_lints_like_their_source() {
+    let form = "<form toolname=pay_bill tooldescription='Pays the bill.'><button>Pay</button></form>";
+    let site = Site::new([("a.html", form), ("b.html", form), ("c.js", &script("description: window.TEXT,"))]);
+    let listed = Site::new([("list.json", site.run(&["tools", "--format", "json"]).stdout)]);
+    assert_eq!(listed.rules(&["list.json"]), ["unresolved-tool".to_owned()].into());
+}

@@ -105,6 +105,10 @@ pub fn visit(targets: &[String], options: &Options) -> Result<Visit, Error> {
         read_page(&mut connection, url, folder.as_ref(), options, &mut visit)
             .map_err(|error| Error { message: format!("cannot check {target}: {}", error.message), ..error })?;
     }
+    let is_unused = |name: &&String| visit.frames.iter().all(|frame| !frame.calls.contains_key(*name));
+    for name in options.inputs.keys().filter(|_| options.runs_tools).filter(is_unused) {
+        visit.remarks.push(format!("`[page.inputs]` names {}, which no page has", quote(name)));
+    }
     Ok(visit)
 }
 

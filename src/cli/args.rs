@@ -1,7 +1,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{Arg, Args, ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
 use crate::rules::{Level, Rule, Selector};
 
@@ -9,7 +11,7 @@ const EXAMPLES: &str = "\
 Examples:
   webmcp-lint                            Lint the current folder
   webmcp-lint src/tools.ts               Report only what touches this file
-  webmcp-lint --rule hints=warning       Do not fail on the rules about hints
+  webmcp-lint --rule long-name=warning   Do not fail on one rule
   webmcp-lint --diff --unsafe-fixes      Show every fix as a patch
   webmcp-lint --write-baseline b.json    Accept today's findings, for use with --baseline
   webmcp-lint --format github            Annotate a pull request
@@ -29,6 +31,26 @@ pub struct Cli {
     pub lint: Lint,
     #[command(flatten)]
     pub shared: Shared,
+}
+
+impl Cli {
+    /// Exits on bad arguments. The flags of a lint run would be lost before a command, so they are refused there.
+    pub fn from_command_line() -> Self {
+        let mut command = Self::command();
+        let matches = command.get_matches_mut();
+        let is_lost = |flag: &&Arg| {
+            !flag.is_global_set()
+                && matches.ids().any(|id| id == flag.get_id())
+                && matches.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine)
+        };
+        let lost = command.get_arguments().filter(is_lost).find_map(Arg::get_long).map(str::to_owned);
+        if let Some((flag, name)) = lost.zip(matches.subcommand_name()) {
+            let message =
+                format!("`--{flag}` stands before the command `{name}`; for a folder of that name, write `./{name}`");
+            command.error(ErrorKind::ArgumentConflict, message).exit();
+        }
+        Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+    }
 }
 
 #[derive(Subcommand)]
@@ -53,7 +75,10 @@ pub enum Command {
     /// List the rules
     Rules,
     /// Print a rule's page
-    Explain { rule: Rule },
+    Explain {
+        /// A name that `webmcp-lint rules` lists
+        rule: Rule,
+    },
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -88,7 +113,7 @@ pub struct Page {
     /// Call the read-only tools, and those in `[page.inputs]`, to measure their output
     #[arg(long)]
     pub run: bool,
-    /// List the tools instead of the findings
+    /// List the tools instead of the findings, as a table or with `--format json`
     #[arg(long, conflicts_with_all = ["output", "baseline", "write_baseline", "require_tools"])]
     pub list: bool,
     /// The Chrome or Chromium to start

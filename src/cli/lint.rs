@@ -28,7 +28,7 @@ impl Session {
             self.print(|out, palette| {
                 diff::write(out, &analysis.project, &changes, palette, io::stdout().is_terminal())
             })?;
-            remark(&format!("{} would be fixed.", counted(changes.fixed, "finding")));
+            remark(&format!("{} would be made.", counted(changes.fixed, "change")));
             if changes.fixed > 0 { Status::Findings } else { status_of(&lint.reporting, &outcome.findings) }
         } else if let Some((path, given)) = overlays.iter().next().filter(|_| lint.fix) {
             let text = changes.files.get(path).map_or(given, |(_, fixed)| fixed);
@@ -67,11 +67,7 @@ impl Session {
         let errors: Vec<Error> =
             changes.files.iter().filter_map(|(path, (old, new))| fix::save(path, old, new).err()).collect();
         if changes.fixed > 0 && errors.is_empty() {
-            remark(&format!(
-                "Fixed {} in {}.",
-                counted(changes.fixed, "finding"),
-                counted(changes.files.len(), "file")
-            ));
+            remark(&format!("Made {} in {}.", counted(changes.fixed, "change"), counted(changes.files.len(), "file")));
         }
         self.complain(&errors)
     }

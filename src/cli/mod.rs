@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anstream::AutoStream;
-use clap::{ColorChoice, CommandFactory, Parser};
+use clap::{ColorChoice, CommandFactory};
 
 use crate::config::{Config, Configs, Globs};
 use crate::error::Error;
@@ -40,7 +40,7 @@ struct Session {
 }
 
 pub fn main() -> ExitCode {
-    let Cli { command, lint, mut shared } = Cli::parse();
+    let Cli { command, lint, mut shared } = Cli::from_command_line();
     // An editor opens any file, and must agree with a full run about which ones count.
     shared.force_exclude |= matches!(command, Some(Command::Server { .. }));
     let session =

@@ -224,6 +224,15 @@ impl Evaluator<'_> {
             return unknown(Reason::Cycle);
         }
         let is_unknown = |item: &Item| item.value.options().iter().any(|option| option.unknown().is_some());
+        // A walk over unknown data branches at every level, and each branch is like the first.
+        if arguments.first().is_some_and(|first| first.value.unknown().is_some())
+            && !self.scene.follows_everything
+            && !self.is_in_focus(function.span, outer)
+            && self.frames.iter().any(|frame| frame.function == function.span)
+            && self.has_seen_enough_of(function.span, true)
+        {
+            return unknown(Reason::Cycle);
+        }
         let is_in_doubt = self.regions.len() > 1 || arguments.iter().any(is_unknown);
         if self.scene.follows_everything
             && (self.has_seen_enough_of(function.span, is_in_doubt) || self.is_declined(&function, arguments, span))

@@ -10,6 +10,36 @@ pub const NAMES: &[&str] =
     &["modelContext", "registerTool", "provideContext", "unregisterTool", "clearContext", "requestUserInteraction"];
 pub const REGISTERING: &[&str] = &["registerTool", "provideContext"];
 pub const METHODS: &[&str] = NAMES.split_at(1).1;
+/// Globals that no script of a site defines.
+pub const PLATFORM_GLOBALS: &[&str] = &[
+    "document",
+    "window",
+    "navigator",
+    "location",
+    "fetch",
+    "process",
+    "import.meta",
+    "localStorage",
+    "sessionStorage",
+    "JSON",
+    "Object",
+    "Array",
+    "String",
+    "Number",
+    "Math",
+    "Date",
+    "URL",
+    "URLSearchParams",
+    "Promise",
+    "Intl",
+    "crypto",
+    "globalThis",
+    "console",
+    "chrome",
+    "AbortController",
+    "Symbol",
+    "require",
+];
 /// What `registerTool` resolves to.
 pub const REGISTRATION: &str = "registerTool(…)";
 

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::api::PLATFORM_GLOBALS;
 use super::effects;
 use super::page::{Page, State};
 use super::taint::{self, INPUT};
@@ -181,6 +182,9 @@ pub fn follows(page: &Page, function: &str, defined_at: Span, call: Span) -> boo
 
 pub fn observe_call(page: &Page, evaluator: &mut Evaluator, call: &Invocation) {
     note(page, effects::of_call(evaluator, call));
+    let root = call.callee.root();
+    let is_outside = root.package().is_some() || root.global().is_some_and(|name| !PLATFORM_GLOBALS.contains(&name));
+    page.state.borrow_mut().trace.calls_outside |= is_outside;
     match (call.callee.global(), call.callee.name()) {
         (Some(name @ ("eval" | "Function")), _)
         | (_, Some(name @ ("insertAdjacentHTML" | "setHTMLUnsafe" | "createContextualFragment"))) => {

@@ -18,35 +18,6 @@ use crate::syntax::ir::{Export, ImportKind, Imported, Module, Name, Stmt};
 const SMALL_MODULE: usize = 12;
 /// A global that more files than this mention is a common word, and is not followed.
 const MOST_GLOBAL_USERS: usize = 200;
-const PLATFORM_GLOBALS: &[&str] = &[
-    "document",
-    "window",
-    "navigator",
-    "location",
-    "fetch",
-    "process",
-    "import.meta",
-    "localStorage",
-    "sessionStorage",
-    "JSON",
-    "Object",
-    "Array",
-    "String",
-    "Number",
-    "Math",
-    "Date",
-    "URL",
-    "URLSearchParams",
-    "Promise",
-    "Intl",
-    "crypto",
-    "globalThis",
-    "console",
-    "chrome",
-    "AbortController",
-    "Symbol",
-    "require",
-];
 
 /// What Nuxt's auto-imports are imported from, where a file spells them out.
 pub const AUTO_IMPORTS: &str = "#imports";
@@ -213,7 +184,7 @@ impl Search<'_> {
     /// Finds the scripts that define these globals, and has the entries that need them run again.
     pub(super) fn find_providers(&mut self, needs: &[(&str, FileId)]) {
         let mut by_package: Vec<(Arc<File>, Vec<_>)> = Vec::new();
-        for &(name, user) in needs.iter().filter(|(name, _)| !PLATFORM_GLOBALS.contains(name)) {
+        for &(name, user) in needs.iter().filter(|(name, _)| !api::PLATFORM_GLOBALS.contains(name)) {
             let file = self.project.file(user);
             let package = self.project.package_folder(&file.path);
             match by_package.iter_mut().find(|(other, _)| self.project.package_folder(&other.path) == package) {

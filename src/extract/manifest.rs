@@ -5,8 +5,8 @@ use std::path::Path;
 use super::library::MANIFEST;
 use super::page::Page;
 use super::register::Route;
-use crate::eval::{Evaluator, Item, Kind, Value};
-use crate::model::{Source, Span};
+use crate::eval::{Doubt, Evaluator, Item, Kind, Reason, Slot, Value};
+use crate::model::{Hint, Source, Span};
 use crate::project::{File, Listed, Project};
 use crate::syntax::Language;
 
@@ -55,8 +55,33 @@ pub fn read(page: &Page, evaluator: &mut Evaluator, file: &File) {
             obstacles: Vec::new(),
             is_register_tool: false,
         };
-        page.record_all(evaluator, &route, &[entry]);
+        match listed_source(evaluator, &entry) {
+            // A listing holds the tools of every page, so its names may repeat.
+            Some(source) => {
+                let doubt = Some(Doubt::Open(Value::Undefined.as_cause(entry.span)));
+                let first = page.state.borrow().visit.registrations.len();
+                evaluator.within(doubt, |evaluator| page.record_all(evaluator, &route, &[entry]));
+                for registration in page.state.borrow_mut().visit.registrations.iter_mut().skip(first) {
+                    registration.tool.carrier.blocked_hints.extend(Hint::ALL.into_iter().filter(|_| source == "form"));
+                }
+            }
+            None => page.record_all(evaluator, &route, &[entry]),
+        }
     }
+}
+
+/// The `source` of an entry that `tools --format json` wrote. The fields that it calls unknown are made so again.
+fn listed_source(evaluator: &mut Evaluator, entry: &Item) -> Option<String> {
+    let (id, span) = (entry.value.object()?, entry.span);
+    let source = evaluator.slot(id, "source", span).value.exact()?.into_owned();
+    let unknown = evaluator.slot(id, "unknown", span).value;
+    let Kind::Array(fields) = evaluator.kind(&unknown)?.clone() else { return None };
+    for Item { value, span, .. } in fields {
+        if let Some(field) = value.exact().filter(|field| !evaluator.object(id).properties.contains_key(field)) {
+            evaluator.define(id, Slot::new(&field, Value::opaque(Reason::Changes, span), span));
+        }
+    }
+    Some(source)
 }
 
 fn entries(evaluator: &mut Evaluator, root: &Value, is_declared: bool, span: Span) -> Option<Vec<Item>> {

@@ -94,7 +94,7 @@ impl Reader<'_, '_> {
         }
         if self.source == Source::Manifest {
             for (field, item) in [("name", &name), ("description", &description)] {
-                if !matches!(item.value, Value::String(_) | Value::Undefined) {
+                if !matches!(item.value, Value::String(_) | Value::Undefined | Value::Unknown(_)) {
                     self.wrong_type(&mut tool, field, item, "a string");
                 }
             }

@@ -3,9 +3,10 @@
 use super::api::{self, Context};
 use super::behaviour::Body;
 use super::frameworks;
-use super::library::{BROWSER, Library, Shape};
+use super::library::{BROWSER, Library, Shape, UNSEEN};
 use super::page::{Page, Registration, RemovedUse, is_guarded, removed_context};
 use super::reader::{Read, Reader, strays};
+use super::search::is_tool_shaped;
 use crate::eval::{Doubt, Evaluator, Invocation, Item, Kind, Object, ObjectId, Origin, Reason, Slot, Unknown, Value};
 use crate::model::{Clash, Hint, HintSite, Place, RemovedApi, Source, Span, Tool, UnsupportedUse};
 
@@ -25,10 +26,24 @@ pub struct Route<'r> {
     pub is_register_tool: bool,
 }
 
+impl<'r> Route<'r> {
+    fn of_library(library: &'r Library, module: String, call: Span, options: Item) -> Self {
+        let (module, obstacles) = (Some(module), Vec::new());
+        Self { library, module, source: Source::Script, call, options, obstacles, is_register_tool: false }
+    }
+}
+
 impl Page<'_> {
     pub fn register(&self, evaluator: &mut Evaluator, call: &Invocation) -> Option<Value> {
         if let Some((library, module)) = self.search.libraries.of(call.callee) {
             return self.register_with(evaluator, call, library, module);
+        }
+        if let Some(package) = call.callee.package()
+            && let Some(tools) = given_with_context(evaluator, call)
+        {
+            let options = Item::one(Value::Undefined, call.span);
+            self.record_all(evaluator, &Route::of_library(&UNSEEN, package.to_owned(), call.span, options), &tools);
+            return Some(call.result());
         }
         let (receiver, method) = call.callee.member()?;
         if let Some((api @ RemovedApi::UnregisterHandle, span)) = api::removed_api(call.callee) {
@@ -113,15 +128,7 @@ impl Page<'_> {
             Shape::FormOptions => vec![form_tool(evaluator, call)?],
         };
         let tools: Vec<Item> = tools.iter().map(|tool| frameworks::with_plain_fields(evaluator, tool)).collect();
-        let route = Route {
-            library,
-            module: Some(module),
-            source: Source::Script,
-            call: span,
-            options: call.argument(1),
-            obstacles: Vec::new(),
-            is_register_tool: false,
-        };
+        let route = Route::of_library(library, module, span, call.argument(1));
         // `defineTool` gives the tool back, to be registered later.
         if call.callee.name().is_some_and(|name| name.starts_with("define")) {
             evaluator.within(Some(Doubt::Open(call.callee.clone())), |it| self.record_all(it, &route, &tools));
@@ -268,6 +275,17 @@ fn failed_tests(evaluator: &Evaluator) -> Vec<RemovedUse> {
         _ => None,
     });
     features.take(1).map(|(api, span)| RemovedUse { used: UnsupportedUse { span, api }, is_guarded: true }).collect()
+}
+
+/// The tools among the arguments of a call that is also given `modelContext`.
+fn given_with_context(evaluator: &mut Evaluator, call: &Invocation) -> Option<Vec<Item>> {
+    call.arguments.iter().find(|argument| api::context_of(&argument.value).is_some())?;
+    let mut tools = call.arguments.to_vec();
+    for list in call.arguments.iter().filter(|argument| argument.value.object().is_some()) {
+        tools.extend(listed_tools(evaluator, list));
+    }
+    tools.retain(|it| it.value.object().is_some_and(|id| is_tool_shaped(evaluator.object(id).properties.keys())));
+    (!tools.is_empty()).then_some(tools)
 }
 
 /// The items of `[...]` or of `{ tools: [...] }`.

@@ -91,8 +91,12 @@ pub fn is_allow_list_check(condition: &Unknown) -> bool {
             Origin::Call { arguments, .. } => {
                 let name = source.parent().and_then(Unknown::name).unwrap_or_default();
                 let filters = name == "filter" && arguments.first().is_some_and(|it| it.value.object().is_some());
+                // Anybody can register a host that holds the text in `origin.includes("partner.example")`.
+                let searched = source.parent().and_then(Unknown::member).map(|(receiver, _)| receiver);
+                let is_substring_test =
+                    matches!(name, "includes" | "indexOf") && searched.and_then(outside_source).is_some();
                 filters
-                    || CHECKS.contains(&name)
+                    || CHECKS.contains(&name) && !is_substring_test
                     || ["allow", "trust", "valid"].iter().any(|word| name.to_lowercase().contains(word))
             }
             Origin::Derived(operands) => {

@@ -5,6 +5,8 @@ use super::{Label, Span};
 pub struct Behaviour {
     /// The body was read to its end.
     pub is_complete: bool,
+    /// It calls a package or a global of the site's, which may do anything.
+    pub calls_outside: bool,
     /// The function, unless it is a wrapper's that other tools share.
     pub own_body: Option<Span>,
     pub effects: Vec<Effect>,

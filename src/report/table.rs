@@ -35,7 +35,8 @@ pub fn write(out: &mut dyn Write, analysis: &Analysis, palette: Palette) -> io::
         in_file.iter().try_for_each(|(_, row)| writeln!(out, "{}", line(row)))?;
         writeln!(out)?;
     }
-    let legend = "A bar is the share of the budget that is used: ! is over it, ≥ is at least, ? is not known.";
+    let legend =
+        "A number is a length, and its bar the share of the budget: ! is over it, ≥ is at least, ? is not known.";
     if !rows.is_empty() {
         writeln!(out, "{}", palette.paint(DIM, legend))?;
     }

@@ -106,7 +106,9 @@ impl Judge<'_> {
         let is_said_twice = self.verbs.len() > 1
             && self.verbs.iter().take(2).all(is_plain)
             && self.wording.name.verbs().next().is_some();
-        let is_harmless = self.tool.behaviour.is_complete && !self.deeds.iter().any(Deed::may_write);
+        let is_harmless = self.tool.behaviour.is_complete
+            && !self.tool.behaviour.calls_outside
+            && !self.deeds.iter().any(Deed::may_write);
         let said = said.filter(|_| sure.or(likely).is_some() || is_said_twice && !is_harmless).and_then(Sense::label);
         sure.or(likely).map(Deed::label).into_iter().chain(said).collect()
     }
