@@ -2,18 +2,13 @@
 
 use std::sync::Arc;
 
+use super::effort::STEPS_BEFORE_SKIPPING;
 use super::scope::{Binding, ScopeId, items_after};
 use super::{Doubt, Evaluator, Item, Kind, ObjectId, Origin, Presence, Reason, Unknown, Value};
 use crate::model::Span;
 use crate::syntax::ir::{self, ExprKind, Function};
 
 const DEEPEST_CALL: usize = 96;
-/// The steps that one call out of focus may take, so that an application's own work cannot starve its tools.
-const STEPS_PER_DETOUR: usize = 100_000;
-
-/// After this many steps without a find, a function in focus is no longer run each time that it is called.
-const STEPS_BEFORE_SKIPPING: usize = 50_000;
-
 pub(super) struct Frame {
     function: Span,
     pub start: u32,
@@ -275,20 +270,6 @@ impl Evaluator<'_> {
         !self.frames.is_empty()
             && !arguments.iter().any(is_work)
             && !self.host.follows(function.name.as_deref().unwrap_or_default(), function.span, call)
-    }
-
-    /// A function that is called again and again with unknown values, as validators are, has nothing new to show.
-    fn has_seen_enough_of(&mut self, function: Span, is_in_doubt: bool) -> bool {
-        const MOST_CALLS: usize = 6;
-        let calls = self.probed_calls.entry(function).or_default();
-        *calls += usize::from(is_in_doubt);
-        *calls > MOST_CALLS
-    }
-
-    /// Shrinks as detours go on finding nothing.
-    pub(super) fn detour_ration(&self) -> usize {
-        let ration = (STEPS_PER_DETOUR >> (self.wasted_steps() / 20_000).min(16)).max(100);
-        if self.scene.follows_everything { STEPS_PER_DETOUR } else { ration }
     }
 
     pub(super) fn run_function(

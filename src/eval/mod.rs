@@ -6,6 +6,7 @@ mod builtins;
 mod call;
 mod class;
 mod convert;
+mod effort;
 mod element;
 mod expression;
 mod focus;

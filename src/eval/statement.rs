@@ -1,3 +1,4 @@
+use super::effort::STEPS_PER_ERRAND;
 use super::scope::{Binding, ScopeId, Variable};
 use super::{Doubt, Evaluator, Item, Kind, Presence, Reason, Truth, Unknown, Value};
 use crate::syntax::ir::*;
@@ -9,9 +10,6 @@ const MOST_DOUBTFUL_TURNS: usize = 128;
 const MOST_COUNTED_TURNS: usize = 10_000;
 /// The same in steps, for loops whose turns are costly. The allowance shrinks to this as work goes on finding nothing.
 const LEAST_IDLE_STEPS: usize = 10_000;
-/// Enough for a small piece of set-up, and too few to follow an import.
-const STEPS_PER_ERRAND: usize = 900;
-
 /// The ways in which a statement can end.
 #[derive(Clone, Default)]
 pub(super) struct Flow {
@@ -133,51 +131,6 @@ impl Evaluator<'_> {
             Stmt::Continue => return Flow { continues: true, ..Flow::ended() },
         }
         Flow::default()
-    }
-
-    /// A call out of focus whose result is dropped, and which is given nothing that it could change for us. Most of an
-    /// application's start-up is such calls.
-    fn is_errand(&mut self, expr: &Expr, scope: ScopeId) -> bool {
-        let is_call = |expr: &Expr| matches!(expr.kind, ExprKind::Call(_));
-        let is_call = match &expr.kind {
-            ExprKind::Await(inner) | ExprKind::Unary(Unary::Void, inner) => is_call(inner),
-            _ => is_call(expr),
-        };
-        (is_call || self.is_impatient())
-            && !self.scene.follows_everything
-            && !self.is_in_focus(expr.span, scope)
-            && !self.passes_object(expr, scope)
-    }
-
-    /// After this much work has found nothing, code out of focus gets few steps whatever its form.
-    fn is_impatient(&self) -> bool {
-        !self.frames.is_empty() && self.wasted_steps() > 30_000
-    }
-
-    /// Whether a call is made on a list, or is given a variable that holds an object or a feature that the host knows.
-    fn passes_object(&self, expr: &Expr, scope: ScopeId) -> bool {
-        let held = |expr: &Expr| {
-            let ExprKind::Name(name) = &expr.kind else { return None };
-            let (_, Variable::Set(cell)) = self.variable(scope, name)? else { return None };
-            Some(self.read_cell(cell))
-        };
-        match &expr.kind {
-            ExprKind::Await(inner) | ExprKind::Unary(_, inner) => self.passes_object(inner, scope),
-            ExprKind::Access(access) => {
-                access.key.fixed().is_some_and(|method| matches!(method.as_str(), "push" | "unshift" | "set" | "add"))
-                    || held(&access.object)
-                        .is_some_and(|it| matches!(self.kind(&it), Some(Kind::Array(_) | Kind::Map(_))))
-                    || self.passes_object(&access.object, scope)
-            }
-            ExprKind::Call(call) => {
-                let is_object = |value: Value| {
-                    value.options().iter().any(|option| option.object().is_some()) || self.expectation(&value).is_some()
-                };
-                call.arguments.iter().filter_map(|it| held(&it.value)).any(is_object)
-                    || self.passes_object(&call.callee, scope)
-            }
-            _ => false,
-        }
     }
 
     fn reach_declaration(&mut self, declaration: &Declaration, scope: ScopeId) {

@@ -4,6 +4,7 @@ mod api;
 mod behaviour;
 mod callers;
 mod compatibility;
+mod definition;
 mod effects;
 mod embedded;
 mod fallback;
@@ -19,6 +20,7 @@ mod page;
 mod reader;
 mod register;
 mod search;
+mod signal_form;
 mod taint;
 mod zod;
 

@@ -24,7 +24,7 @@ use crate::syntax::ir::{ImportKind, Module, Name};
 #[derive(Default)]
 pub struct Visit {
     pub registrations: Vec<Registration>,
-    /// Objects that have the shape of a tool, when those were asked for.
+    /// Objects that have the shape of a tool, when those were asked for. Nothing else is then kept.
     pub shapes: Vec<Tool>,
     /// Uses of what Chrome does not have, other than to register.
     pub removed_uses: Vec<RemovedUse>,
@@ -95,12 +95,15 @@ pub fn visit(search: &Search, file: &File, wants_shapes: bool) -> Visit {
         evaluator.run_agenda();
         page.read_scripted_forms(&mut evaluator);
     }
-    let shapes = std::mem::take(&mut page.state.borrow_mut().shapes);
-    let shapes = shapes.into_iter().flat_map(|id| page.read_shape(&mut evaluator, id)).collect();
+    if wants_shapes {
+        let shapes = std::mem::take(&mut page.state.borrow_mut().shapes);
+        let shapes = shapes.into_iter().flat_map(|id| page.read_shape(&mut evaluator, id)).collect();
+        return Visit { shapes, inputs: page.state.take().visit.inputs, ..Visit::default() };
+    }
     behaviour::probe_all(&page, &mut evaluator);
     let globals = evaluator.assigned_globals().map(|(name, span)| (name.clone(), span)).collect();
     let Evaluator { called, reached, stopped_at, .. } = evaluator;
-    Visit { shapes, called, reached, globals, stopped_at, ..page.state.into_inner().visit }
+    Visit { called, reached, globals, stopped_at, ..page.state.into_inner().visit }
 }
 
 impl Page<'_> {

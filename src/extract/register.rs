@@ -2,13 +2,13 @@
 
 use super::api::{self, Context};
 use super::behaviour::Body;
-use super::frameworks;
 use super::library::{BROWSER, Library, Shape, UNSEEN};
 use super::page::{Page, Registration, RemovedUse, is_guarded, removed_context};
-use super::reader::{Read, Reader, strays};
+use super::reader::{Read, Reader};
 use super::search::is_tool_shaped;
-use crate::eval::{Doubt, Evaluator, Invocation, Item, Kind, Object, ObjectId, Origin, Reason, Slot, Unknown, Value};
-use crate::model::{Clash, Hint, HintSite, Place, RemovedApi, Source, Span, Tool, UnsupportedUse};
+use super::{frameworks, signal_form};
+use crate::eval::{Doubt, Evaluator, Invocation, Item, Kind, Origin, Reason, Slot, Unknown, Value};
+use crate::model::{Clash, RemovedApi, Source, Span, Tool, UnsupportedUse};
 
 /// What reading and keeping one tool counts as.
 const STEPS_PER_REGISTRATION: usize = 200;
@@ -125,7 +125,7 @@ impl Page<'_> {
                     fields.map(|(index, key)| Slot::new(key, call.argument(index).value, call.argument(index).span));
                 vec![Item::one(evaluator.record(slots.collect::<Vec<_>>(), span), span)]
             }
-            Shape::FormOptions => vec![form_tool(evaluator, call)?],
+            Shape::FormOptions => vec![signal_form::tool(evaluator, call)?],
         };
         let tools: Vec<Item> = tools.iter().map(|tool| frameworks::with_plain_fields(evaluator, tool)).collect();
         let route = Route::of_library(library, module, span, call.argument(1));
@@ -222,50 +222,6 @@ impl Page<'_> {
             ["App.vue", "app.vue", "App.svelte", "routes/+layout.svelte"].iter().any(|it| host.path.ends_with(it));
         (!cleans_up(hook) && !cleans_up(call) && !runs_once && !is_root).then_some(hook)
     }
-
-    /// Finds the object that the author wrote, and what the project's own wrapper left out of it.
-    fn compare_with_definition(&self, evaluator: &mut Evaluator, tool: &mut Tool, given: &Value) {
-        let description = tool.description.known().and_then(|text| text.pieces.first());
-        let written = description.and_then(|piece| self.state.borrow().definitions.get(&piece.literal.span).copied());
-        let written = written.filter(|&id| {
-            let name = evaluator.slot(id, "name", tool.anchor).value;
-            name.exact().is_none_or(|name| tool.exact_name().is_some_and(|own| own.contains(&*name)))
-        });
-        let wrapper = tool.definition;
-        if let Some(id) = written {
-            tool.definition = evaluator.object(id).span;
-        }
-        let own = written.or(given.object()).filter(|_| tool.definition.contains(tool.anchor) || written.is_some());
-        tool.hint_site = own.and_then(|id| hint_site(evaluator, id));
-        let is_rebuilt =
-            !wrapper.contains(tool.anchor) && description.is_some_and(|it| !wrapper.contains(it.literal.span));
-        let Some(given) = given.object().filter(|_| is_rebuilt) else { return };
-        let wrapper_text = self.search.project.file(wrapper.file);
-        let passes_hints =
-            ["annotations", "..."].iter().any(|word| wrapper_text.source.slice(wrapper.range()).contains(word));
-        if !passes_hints && !evaluator.object(given).properties.contains_key("annotations") {
-            (tool.carrier.hintless_wrapper, tool.hint_site) = (Some(wrapper), None);
-        }
-        let Some(written) = written.filter(|&id| id != given) else { return };
-        let annotations = evaluator.slot(written, "annotations", wrapper).value;
-        let is_dropped = |slot: &Slot| match Hint::from_key(&slot.key) {
-            Some(hint) => tool.hints.get(hint).is_absent() && slot.value.truthiness() == Some(true),
-            None => slot.key == "exposedTo" && tool.exposed_to.is_absent(),
-        };
-        let mut dropped = evaluator.slots(&annotations);
-        dropped.push(evaluator.slot(written, "exposedTo", wrapper));
-        dropped.retain(|slot| is_dropped(slot) && tool.strays.iter().all(|stray| stray.span != slot.key_span));
-        tool.strays.extend(strays(evaluator, dropped, Place::DroppedBy(wrapper)));
-    }
-}
-
-fn hint_site(evaluator: &Evaluator, definition: ObjectId) -> Option<HintSite> {
-    let Object { properties, span, .. } = evaluator.object(definition);
-    let written = |key: &str| properties.get(key).filter(|property| span.contains(property.key_span));
-    match properties.contains_key("annotations") {
-        true => Some(HintSite::Annotations(written("annotations")?.value_span)),
-        false => Some(HintSite::Beside(written("description")?.key_span)),
-    }
 }
 
 /// The tests of removed features that the running code is behind.
@@ -295,46 +251,4 @@ fn listed_tools(evaluator: &mut Evaluator, given: &Item) -> Vec<Item> {
         _ => option.clone(),
     });
     evaluator.items(&list, given.span)
-}
-
-/// The tool of an Angular signal form. Angular infers its schema from the model's value.
-fn form_tool(evaluator: &mut Evaluator, call: &Invocation) -> Option<Item> {
-    let options = call.arguments.last()?.value.object()?;
-    let given = evaluator.slot(options, "experimentalWebMcpTool", call.span);
-    let tool = evaluator.allocate(Kind::Plain, given.span);
-    evaluator.copy_properties(tool, Some(&given.value).filter(|value| !value.is_nullish())?, given.span);
-    let model = match call.argument(0).value.unknown().map(Unknown::origin) {
-        Some(Origin::Call { arguments, .. }) => {
-            arguments.first().map(|it| frameworks::unwrapped(evaluator, &it.value, it.span))
-        }
-        _ => None,
-    };
-    let schema = inferred_schema(evaluator, &model.unwrap_or_else(|| call.argument(0).value), given.span, 0);
-    evaluator.define(tool, Slot::new("inputSchema", schema, given.span));
-    Some(Item::one(Value::Object(tool), given.span))
-}
-
-fn inferred_schema(evaluator: &mut Evaluator, value: &Value, span: Span, depth: usize) -> Value {
-    let Some(kind) = evaluator.type_of(value).filter(|kind| depth < 8 && !matches!(*kind, "function" | "undefined"))
-    else {
-        return Value::derived([value.clone()], span);
-    };
-    let inner = match evaluator.kind(value).cloned() {
-        Some(Kind::Array(items)) => {
-            let item =
-                items.first().map_or(Value::Undefined, |it| inferred_schema(evaluator, &it.value, span, depth + 1));
-            vec![Slot::new("type", Value::text("array", span), span), Slot::new("items", item, span)]
-        }
-        Some(_) => {
-            let slots = evaluator.slots(value).into_iter();
-            let slots: Vec<Slot> =
-                slots.map(|it| Slot { value: inferred_schema(evaluator, &it.value, span, depth + 1), ..it }).collect();
-            vec![
-                Slot::new("type", Value::text(kind, span), span),
-                Slot::new("properties", evaluator.record(slots, span), span),
-            ]
-        }
-        None => vec![Slot::new("type", Value::text(kind, span), span)],
-    };
-    evaluator.record(inner, span)
 }

@@ -1,0 +1,75 @@
+//! How many steps code out of focus is worth. An application does far more than make its tools.
+
+use super::scope::{ScopeId, Variable};
+use super::{Evaluator, Kind, Value};
+use crate::model::Span;
+use crate::syntax::ir::{Expr, ExprKind, Unary};
+
+/// The steps that one call out of focus may take, so that an application's own work cannot starve its tools.
+const STEPS_PER_DETOUR: usize = 100_000;
+
+/// After this many steps without a find, a function in focus is no longer run each time that it is called.
+pub(super) const STEPS_BEFORE_SKIPPING: usize = 50_000;
+/// Enough for a small piece of set-up, and too few to follow an import.
+pub(super) const STEPS_PER_ERRAND: usize = 900;
+
+impl Evaluator<'_> {
+    /// A call out of focus whose result is dropped, and which is given nothing that it could change for us. Most of an
+    /// application's start-up is such calls.
+    pub(super) fn is_errand(&mut self, expr: &Expr, scope: ScopeId) -> bool {
+        let is_call = |expr: &Expr| matches!(expr.kind, ExprKind::Call(_));
+        let is_call = match &expr.kind {
+            ExprKind::Await(inner) | ExprKind::Unary(Unary::Void, inner) => is_call(inner),
+            _ => is_call(expr),
+        };
+        (is_call || self.is_impatient())
+            && !self.scene.follows_everything
+            && !self.is_in_focus(expr.span, scope)
+            && !self.passes_object(expr, scope)
+    }
+
+    /// After this much work has found nothing, code out of focus gets few steps whatever its form.
+    pub(super) fn is_impatient(&self) -> bool {
+        !self.frames.is_empty() && self.wasted_steps() > 30_000
+    }
+
+    /// Whether a call is made on a list, or is given a variable that holds an object or a feature that the host knows.
+    pub(super) fn passes_object(&self, expr: &Expr, scope: ScopeId) -> bool {
+        let held = |expr: &Expr| {
+            let ExprKind::Name(name) = &expr.kind else { return None };
+            let (_, Variable::Set(cell)) = self.variable(scope, name)? else { return None };
+            Some(self.read_cell(cell))
+        };
+        match &expr.kind {
+            ExprKind::Await(inner) | ExprKind::Unary(_, inner) => self.passes_object(inner, scope),
+            ExprKind::Access(access) => {
+                access.key.fixed().is_some_and(|method| matches!(method.as_str(), "push" | "unshift" | "set" | "add"))
+                    || held(&access.object)
+                        .is_some_and(|it| matches!(self.kind(&it), Some(Kind::Array(_) | Kind::Map(_))))
+                    || self.passes_object(&access.object, scope)
+            }
+            ExprKind::Call(call) => {
+                let is_object = |value: Value| {
+                    value.options().iter().any(|option| option.object().is_some()) || self.expectation(&value).is_some()
+                };
+                call.arguments.iter().filter_map(|it| held(&it.value)).any(is_object)
+                    || self.passes_object(&call.callee, scope)
+            }
+            _ => false,
+        }
+    }
+
+    /// A function that is called again and again with unknown values, as validators are, has nothing new to show.
+    pub(super) fn has_seen_enough_of(&mut self, function: Span, is_in_doubt: bool) -> bool {
+        const MOST_CALLS: usize = 6;
+        let calls = self.probed_calls.entry(function).or_default();
+        *calls += usize::from(is_in_doubt);
+        *calls > MOST_CALLS
+    }
+
+    /// Shrinks as detours go on finding nothing.
+    pub(super) fn detour_ration(&self) -> usize {
+        let ration = (STEPS_PER_DETOUR >> (self.wasted_steps() / 20_000).min(16)).max(100);
+        if self.scene.follows_everything { STEPS_PER_DETOUR } else { ration }
+    }
+}
