@@ -121,3 +121,9 @@ fn a_fix_writes_the_line_end_that_the_file_has() {
         assert_eq!(site.read("a.js"), fixed.join(line_end));
     }
 }
+
+#[test]
+fn a_named_file_of_declarations_parses() {
+    let site = Site::new([("agent.d.ts", "export const modelContext: ModelContext;")]);
+    assert!(site.rules(&["agent.d.ts"]).is_empty());
+}

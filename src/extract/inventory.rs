@@ -62,19 +62,21 @@ pub fn unreached(search: &Search, visits: &[&Visit], registered: &[Tool]) -> Vec
 /// One tool for each definition, in source order. Of several readings of a definition, the fullest is kept.
 pub fn merge(search: &Search, tools: Vec<Tool>) -> Vec<Tool> {
     let order = |span| search.project.order(span);
-    let mut by_place: BTreeMap<_, Vec<Tool>> = BTreeMap::new();
+    let mut by_place: FxHashMap<_, Vec<Tool>> = FxHashMap::default();
     for tool in tools {
         // With neither a name nor a description, a registration is told apart only by its call.
         let is_blank = tool.is_unresolved() && tool.description.text_gap().is_some();
         let place = tool.registrations.first().copied().filter(|_| is_blank).unwrap_or(tool.anchor);
         let name = tool.exact_name().map(str::to_owned);
-        let readings = by_place.entry((order(place), name)).or_default();
+        let readings = by_place.entry((place, name)).or_default();
         match readings.iter_mut().find(|other| is_same_definition(other, &tool)) {
             Some(other) => absorb(other, tool),
             None => readings.push(tool),
         }
     }
-    let mut tools: Vec<Tool> = by_place.into_values().flatten().collect();
+    let mut by_place: Vec<_> = by_place.into_iter().collect();
+    by_place.sort_by_cached_key(|((place, name), _)| (order(*place), name.clone()));
+    let mut tools: Vec<Tool> = by_place.into_iter().flat_map(|(_, readings)| readings).collect();
     for tool in &mut tools {
         tool.registrations.sort_by_cached_key(|&span| order(span));
         tool.registrations.dedup();

@@ -9,6 +9,7 @@ mod scan;
 mod source;
 mod walk;
 
+use std::cmp::Ordering;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, RwLock};
@@ -206,8 +207,8 @@ impl Project {
     }
 
     /// A key that sorts spans the same way on every run, which file ids do not.
-    pub fn order(&self, span: Span) -> (PathBuf, u32, u32) {
-        (self.file(span.file).path.clone(), span.start, span.end)
+    pub fn order(&self, span: Span) -> (Arc<File>, u32, u32) {
+        (self.file(span.file), span.start, span.end)
     }
 
     pub fn fail(&self, path: &Path, error: Error) {
@@ -233,6 +234,27 @@ impl Project {
         }
     }
 }
+
+/// By path.
+impl Ord for File {
+    fn cmp(&self, other: &Self) -> Ordering {
+        if self == other { Ordering::Equal } else { self.path.cmp(&other.path) }
+    }
+}
+
+impl PartialOrd for File {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for File {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Eq for File {}
 
 impl File {
     pub fn module(&self) -> &Arc<Module> {

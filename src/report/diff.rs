@@ -19,7 +19,10 @@ pub fn write(
 ) -> io::Result<()> {
     for (path, (old, new)) in &changes.files {
         let path = project.display(path);
-        let patch = similar::TextDiff::from_lines(old, new)
+        // The default algorithm takes time that grows with the square of the number of fixes.
+        let patch = similar::TextDiff::configure()
+            .algorithm(similar::Algorithm::Patience)
+            .diff_lines(old, new)
             .unified_diff()
             .header(&format!("a/{path}"), &format!("b/{path}"))
             .to_string();

@@ -31,6 +31,8 @@ pub enum Dialect {
     JavaScript,
     TypeScript,
     Tsx,
+    /// A `.d.ts` file, in which a constant needs no value.
+    Declarations,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +59,7 @@ impl Language {
                 Language::Script(Dialect::JavaScript)
             }
             "js" | "mjs" | "cjs" | "jsx" => Language::Script(Dialect::JavaScript),
+            "ts" | "mts" | "cts" if stem.ends_with(b".d") => Language::Script(Dialect::Declarations),
             "ts" | "mts" | "cts" => Language::Script(Dialect::TypeScript),
             "tsx" => Language::Script(Dialect::Tsx),
             "json" | "jsonc" => Language::Json,

@@ -237,6 +237,7 @@ fn parser<'a>(allocator: &'a Allocator, source: &'a str, dialect: Dialect) -> Pa
         Dialect::JavaScript => SourceType::jsx(),
         Dialect::TypeScript => SourceType::ts(),
         Dialect::Tsx => SourceType::tsx(),
+        Dialect::Declarations => SourceType::d_ts(),
     };
     let options = ParseOptions { allow_return_outside_function: true, preserve_parens: false, ..Default::default() };
     Parser::new(allocator, source, source_type.with_unambiguous(true)).with_options(options)
