@@ -196,7 +196,7 @@ fn a_flag_of_a_lint_run_is_refused_before_a_command() {
     let site = Site::new([("tools/a.js", script("name: 'a b',"))]);
     let run = site.run(&["--format", "json", "tools"]);
     assert!(run.status == 2 && run.stderr.contains("`./tools`"), "{}", run.stderr);
-    assert_eq!((site.run(&["--quiet", "./tools"]).status, site.run(&["--no-config", "tools"]).status), (1, 0));
+    assert_eq!((site.run(&["--quiet", "./tools"]).status, site.run(&["--fail-on", "warning", "tools"]).status), (1, 0));
 }
 
 #[test]

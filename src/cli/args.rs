@@ -43,7 +43,17 @@ impl Cli {
                 && matches.ids().any(|id| id == flag.get_id())
                 && matches.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine)
         };
-        let lost = command.get_arguments().filter(is_lost).find_map(Arg::get_long).map(str::to_owned);
+        // These only judge findings, so one set of flags can serve a lint run and a listing.
+        let is_harmless = |flag: &&str| {
+            matches.subcommand_name() == Some("tools")
+                && ["rule", "fail-on", "baseline", "require-tools", "quiet"].contains(flag)
+        };
+        let lost = command
+            .get_arguments()
+            .filter(is_lost)
+            .filter_map(Arg::get_long)
+            .find(|flag| !is_harmless(flag))
+            .map(str::to_owned);
         if let Some((flag, name)) = lost.zip(matches.subcommand_name()) {
             let message =
                 format!("`--{flag}` stands before the command `{name}`; for a folder of that name, write `./{name}`");
