@@ -1,6 +1,7 @@
 //! A linter for WebMCP tools. `docs/architecture.md` is the map of these modules.
 
 mod browser;
+mod cache;
 mod cli;
 mod config;
 mod error;

@@ -3,11 +3,11 @@
 mod file;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
-use rustc_hash::FxHashMap;
 
+use crate::cache::Cache;
 use crate::error::Error;
 use crate::extract::Library;
 use crate::model::Unit;
@@ -154,7 +154,7 @@ impl Globs {
 pub struct Configs {
     /// Set by `--config` and `--no-config`, and then used everywhere.
     fixed: Option<Arc<Config>>,
-    by_folder: Mutex<FxHashMap<PathBuf, Result<Arc<Config>, Error>>>,
+    by_folder: Cache<PathBuf, Result<Arc<Config>, Error>>,
 }
 
 impl Configs {
@@ -173,16 +173,11 @@ impl Configs {
         if let Some(fixed) = &self.fixed {
             return Ok(fixed.clone());
         }
-        let cache = || self.by_folder.lock().expect("no thread panics while it holds the lock");
-        if let Some(known) = cache().get(folder) {
-            return known.clone();
-        }
-        let found = self.own(folder).transpose().unwrap_or_else(|| match folder.parent() {
+        let above = || match folder.parent() {
             Some(parent) if !folder.join(".git").exists() => self.for_folder(parent),
             _ => Ok(Arc::default()),
-        });
-        cache().insert(folder.to_owned(), found.clone());
-        found
+        };
+        self.by_folder.get(folder.to_owned(), || self.own(folder).transpose().unwrap_or_else(above))
     }
 
     /// The configuration that is kept in this very folder.

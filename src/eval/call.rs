@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::effort::STEPS_BEFORE_SKIPPING;
 use super::scope::{Binding, ScopeId, items_after};
 use super::{Doubt, Evaluator, Item, Kind, ObjectId, Origin, Presence, Reason, Unknown, Value};
 use crate::model::Span;
@@ -219,13 +218,8 @@ impl Evaluator<'_> {
             return unknown(Reason::Cycle);
         }
         let is_unknown = |item: &Item| item.value.options().iter().any(|option| option.unknown().is_some());
-        // A walk over unknown data branches at every level, and each branch is like the first.
-        if arguments.first().is_some_and(|first| first.value.unknown().is_some())
-            && !self.scene.follows_everything
-            && !self.is_in_focus(function.span, outer)
-            && self.frames.iter().any(|frame| frame.function == function.span)
-            && self.has_seen_enough_of(function.span, true)
-        {
+        let is_detour = !self.is_in_focus(function.span, outer);
+        if is_detour && self.walks_unknown_data(function.span, arguments) {
             return unknown(Reason::Cycle);
         }
         let is_in_doubt = self.regions.len() > 1 || arguments.iter().any(is_unknown);
@@ -237,10 +231,8 @@ impl Evaluator<'_> {
         if self.frames.len() >= DEEPEST_CALL {
             return unknown(Reason::Limit);
         }
-        let is_detour = !self.is_in_focus(function.span, outer);
         let starts_detour = is_detour && !self.frames.last().is_some_and(|frame| frame.is_detour);
-        let is_fruitless = !self.scene.follows_everything && self.wasted_steps() > STEPS_BEFORE_SKIPPING;
-        if is_fruitless && !is_detour && self.has_seen_enough_of(function.span, true) {
+        if !is_detour && self.is_fruitless() && self.has_seen_enough_of(function.span, true) {
             return unknown(Reason::Repetition);
         }
         let ration = if starts_detour { self.detour_ration() } else { usize::MAX / 2 };
@@ -259,6 +251,14 @@ impl Evaluator<'_> {
             self.object_mut(id).was_called = false;
         }
         ran.unwrap_or_else(|| unknown(Reason::Limit))
+    }
+
+    /// Such a walk branches at every level, and after a few each branch is like the first.
+    fn walks_unknown_data(&mut self, function: Span, arguments: &[Item]) -> bool {
+        arguments.first().is_some_and(|first| first.value.unknown().is_some())
+            && !self.scene.follows_everything
+            && self.frames.iter().any(|frame| frame.function == function)
+            && self.has_seen_enough_of(function, true)
     }
 
     /// A function that is given a callback is entered whatever its name, since it may only wrap the real work.

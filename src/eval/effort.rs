@@ -9,7 +9,7 @@ use crate::syntax::ir::{Expr, ExprKind, Unary};
 const STEPS_PER_DETOUR: usize = 100_000;
 
 /// After this many steps without a find, a function in focus is no longer run each time that it is called.
-pub(super) const STEPS_BEFORE_SKIPPING: usize = 50_000;
+const STEPS_BEFORE_SKIPPING: usize = 50_000;
 /// Enough for a small piece of set-up, and too few to follow an import.
 pub(super) const STEPS_PER_ERRAND: usize = 900;
 
@@ -31,6 +31,10 @@ impl Evaluator<'_> {
     /// After this much work has found nothing, code out of focus gets few steps whatever its form.
     pub(super) fn is_impatient(&self) -> bool {
         !self.frames.is_empty() && self.wasted_steps() > 30_000
+    }
+
+    pub(super) fn is_fruitless(&self) -> bool {
+        !self.scene.follows_everything && self.wasted_steps() > STEPS_BEFORE_SKIPPING
     }
 
     /// Whether a call is made on a list, or is given a variable that holds an object or a feature that the host knows.

@@ -50,12 +50,6 @@ struct Usage {
     passed_on: BTreeSet<Name>,
 }
 
-impl Offer {
-    fn concerns(&self, importer: &File) -> bool {
-        self.extent != Extent::Context || api::METHODS.iter().any(|method| importer.source.text.contains(method))
-    }
-}
-
 impl Search<'_> {
     /// Makes entries of the files that import each of these.
     pub(super) fn follow_to_importers(&mut self, files: Vec<(FileId, Extent)>) {
@@ -73,9 +67,6 @@ impl Search<'_> {
                         names: offer.names.clone(),
                         ..*offer
                     });
-                }
-                if !offer.concerns(&file) {
-                    continue;
                 }
                 self.add_interest(file.id, |interest| {
                     interest.names.extend(offer.names.iter().filter(|_| !usage.names.is_empty()).cloned());
@@ -113,19 +104,22 @@ impl Search<'_> {
     }
 
     fn usages<'o>(&self, offer: &'o Offer) -> Vec<(Arc<File>, &'o Offer, Usage)> {
-        let may_use = |file: &File| {
-            let words = offer.exports.iter().map(Name::as_str).chain(["* ", "import \"", "import '", "<script"]);
-            let holds = |word| file.source.text.contains(word);
-            (offer.exports.contains("default") || words.into_iter().any(holds))
-                && (offer.concerns(file) || ["export {", "export *", "export{", "export*"].into_iter().any(holds))
-        };
         let usage = |importer: Importer| {
             let file = self.project.open(importer.path);
+            let holds = |word: &str| file.source.text.contains(word);
+            let is_concerned = offer.extent != Extent::Context || api::METHODS.iter().copied().any(holds);
+            let may_use = || {
+                let mut words =
+                    offer.exports.iter().map(Name::as_str).chain(["* ", "import \"", "import '", "<script"]);
+                (offer.exports.contains("default") || words.any(holds))
+                    && (is_concerned || ["export {", "export *", "export{", "export*"].into_iter().any(holds))
+            };
             // A site may have thousands of pages that only load the script, and they need no parsing.
             let usage = match importer.imports {
                 0 => Usage { loads: importer.tags, ..Usage::default() },
-                _ => may_use(&file).then(|| self.usage(&file, offer))?,
+                _ => may_use().then(|| self.usage(&file, offer))?,
             };
+            let usage = if is_concerned { usage } else { Usage { passed_on: usage.passed_on, ..Usage::default() } };
             Some((file, offer, usage))
         };
         self.project.importers(&offer.file.path).into_par_iter().filter_map(usage).collect()

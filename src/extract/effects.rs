@@ -80,8 +80,10 @@ pub fn of_call(evaluator: &mut Evaluator, call: &Invocation) -> Option<Effect> {
             )
         }
         _ if DATABASE_FUNCTIONS.contains(&name) => effect(EffectKind::Mutation, name.to_owned()),
-        _ if DATABASE_WRITES.contains(&name) && from(&["objectStore"]).is_some() => {
-            effect(EffectKind::Storage, from(&["objectStore"]).and_then(first_string).unwrap_or_default())
+        _ if DATABASE_WRITES.contains(&name)
+            && let Some(store) = from(&["objectStore"]) =>
+        {
+            effect(EffectKind::Storage, first_string(store).unwrap_or_default())
         }
         _ if DATABASE_WRITES.contains(&name) && from(&["from", "collection", "table"]).is_some() => {
             effect(EffectKind::Mutation, format!("{name} {}", described(callee)))

@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::page::Visit;
 use super::search::{Interest, Providers};
+use crate::cache::Cache;
 use crate::eval::Focus;
 use crate::model::FileId;
-use crate::project::Cache;
 
 /// A file is visited again when the search widens, and each of those visits is worth keeping.
 const MOST_VISITS_KEPT: usize = 8;

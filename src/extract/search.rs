@@ -82,7 +82,7 @@ impl<'s> Search<'s> {
             due.sort_by_key(|file| std::cmp::Reverse(file.source.text.len()));
             let mut fresh: Vec<(Arc<File>, Arc<Visit>)> =
                 due.into_iter().par_bridge().map(|file| (file.clone(), self.visit(&file, false))).collect();
-            fresh.sort_by(|a, b| a.0.path.cmp(&b.0.path));
+            fresh.sort_by(|a, b| a.0.cmp(&b.0));
             let (mut open, mut globals) = (Vec::new(), Vec::new());
             for (file, visit) in fresh.iter().filter(|_| round + 1 < MOST_ROUNDS) {
                 let needs =
@@ -206,7 +206,7 @@ impl<'s> Search<'s> {
     pub fn provider(&self, global: &str, user: FileId) -> Option<Arc<File>> {
         let candidates = self.providers.get(global)?.iter().filter(|&&id| id != user).map(|&id| self.project.file(id));
         let user = self.project.file(user);
-        candidates.min_by_key(|it| (std::cmp::Reverse(shared_depth(&it.path, &user.path)), it.path.clone()))
+        candidates.min_by_key(|it| (std::cmp::Reverse(shared_depth(&it.path, &user.path)), it.clone()))
     }
 
     pub(super) fn add_providers(&mut self, global: &str, files: impl IntoIterator<Item = FileId>) {

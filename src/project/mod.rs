@@ -1,6 +1,5 @@
 //! A project's files: listing them, reading and parsing each at most once, and resolving imports. Knows nothing of tools.
 
-mod cache;
 mod exclusion;
 mod packages;
 mod paths;
@@ -23,7 +22,6 @@ use crate::error::Error;
 use crate::model::{FileId, Span};
 use crate::syntax::ir::Module;
 use crate::syntax::{self, Language};
-pub use cache::Cache;
 pub use exclusion::Exclusion;
 pub use paths::{relative_path, shared_depth};
 pub use resolve::Target;
@@ -107,17 +105,17 @@ fn language_of(path: &Path) -> Option<Language> {
 impl Project {
     pub fn list(request: &Request) -> Result<Self, Error> {
         let read_at = SystemTime::now();
-        Ok(Self { read_at, ..Self::new(request.cwd, request.overlays.clone(), walk::list(request)?) })
+        Ok(Self::new(request.cwd, request.overlays.clone(), walk::list(request)?, read_at))
     }
 
     /// A project that is not on disk. All of `texts` is reported on, and the sorted `entries` are searched.
     pub fn of_texts(cwd: &Path, texts: Overlays, entries: &[PathBuf]) -> Self {
         let files = entries.iter().filter_map(|path| Listed::new(path, &Config::default(), true)).collect();
         let listing = walk::Listing { files, targets: texts.keys().cloned().collect(), ..walk::Listing::default() };
-        Self::new(cwd, texts, listing)
+        Self::new(cwd, texts, listing, SystemTime::now())
     }
 
-    fn new(cwd: &Path, overlays: Overlays, listing: walk::Listing) -> Self {
+    fn new(cwd: &Path, overlays: Overlays, listing: walk::Listing, read_at: SystemTime) -> Self {
         Self {
             cwd: cwd.to_owned(),
             targets: listing.targets.into_iter().collect(),
@@ -127,7 +125,7 @@ impl Project {
             left_out: listing.left_out,
             errors: Mutex::new(listing.errors),
             consulted: listing.consulted,
-            read_at: SystemTime::now(),
+            read_at,
             opened: RwLock::default(),
             scanned: scan::Scanned::default(),
             resolver: resolve::Resolver::default(),

@@ -6,9 +6,9 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
-use super::cache::Cache;
-use super::paths::{folder_key, is_under, names_upward};
+use super::paths::{self, folder_key, is_under};
 use super::{Project, read_text};
+use crate::cache::Cache;
 
 const FILE_NAME: &str = "package.json";
 const DEPENDENCY_LISTS: [&str; 2] = ["dependencies", "devDependencies"];
@@ -38,7 +38,7 @@ impl Project {
 
     pub(super) fn workspace(&self) -> &Workspace {
         self.packages.workspace.get_or_init(|| {
-            let files = self.listed.iter().filter(|it| names_upward(&it.path).next() == Some(FILE_NAME.as_bytes()));
+            let files = self.listed.iter().filter(|it| paths::name(&it.path) == FILE_NAME.as_bytes());
             let mut workspace = Workspace::default();
             for folder in files.filter_map(|file| file.path.parent()) {
                 let package = self.package_in(folder);

@@ -15,6 +15,10 @@ pub fn names_upward(path: &Path) -> impl Iterator<Item = &[u8]> + Clone {
     bytes(path).rsplit(is_separator)
 }
 
+pub fn name(path: &Path) -> &[u8] {
+    names_upward(path).next().unwrap_or_default()
+}
+
 /// A file's folder, as a key for a cache.
 pub fn folder_key(path: &Path) -> &[u8] {
     &bytes(path)[..bytes(path).iter().rposition(is_separator).unwrap_or(0)]

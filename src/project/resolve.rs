@@ -6,11 +6,11 @@ use std::sync::OnceLock;
 use oxc_resolver::{ResolveOptions, TsconfigDiscovery};
 use rustc_hash::FxHashMap;
 
-use super::cache::Cache;
 use super::packages::package_name;
 use super::paths::{Tail, folder_key, is_under, names_upward};
 use super::scan::script_path;
 use super::{Project, shared_depth};
+use crate::cache::Cache;
 use crate::syntax::ir::{ImportKind, Name};
 use crate::syntax::{Language, name_hash};
 

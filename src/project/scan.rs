@@ -10,10 +10,10 @@ use std::sync::{LazyLock, OnceLock};
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use rayon::prelude::*;
 
-use super::cache::Cache;
 use super::paths::{is_under, names_upward};
 use super::resolve::{Target, stem};
 use super::{Listed, Project};
+use crate::cache::Cache;
 use crate::error::Error;
 use crate::syntax::ir::{Import, ImportKind, Name};
 use crate::syntax::{Language, name_hash};

@@ -5,12 +5,12 @@ use std::sync::{Arc, Mutex};
 
 use ignore::gitignore::Gitignore;
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use walkdir::{DirEntry, WalkDir};
 
 use super::exclusion::{Exclusion, Filter, Verdict, read_ignore_file};
-use super::paths::names_upward;
-use super::{Listed, Request};
+use super::{Listed, Request, paths};
+use crate::cache::Cache;
 use crate::config::{self, Config};
 use crate::error::Error;
 
@@ -29,11 +29,11 @@ pub struct Listing {
 struct Walker<'w> {
     request: &'w Request<'w>,
     listing: Mutex<Listing>,
-    ignore_files: Mutex<FxHashMap<PathBuf, Option<Arc<Gitignore>>>>,
+    ignore_files: Cache<PathBuf, Option<Arc<Gitignore>>>,
 }
 
 pub fn list(request: &Request) -> Result<Listing, Error> {
-    let walker = Walker { request, listing: Mutex::default(), ignore_files: Mutex::default() };
+    let walker = Walker { request, listing: Mutex::default(), ignore_files: Cache::default() };
     let mut roots: Vec<(PathBuf, Filter)> = Vec::new();
     let (mut extra, mut reported) = (Vec::new(), FxHashSet::default());
     for named in request.paths {
@@ -76,10 +76,6 @@ pub fn list(request: &Request) -> Result<Listing, Error> {
     Ok(listing)
 }
 
-fn name_of(entry: &DirEntry) -> &[u8] {
-    names_upward(entry.path()).next().unwrap_or_default()
-}
-
 fn project_root(path: &Path) -> PathBuf {
     let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
     let holding = |names: &[&str]| {
@@ -110,13 +106,7 @@ impl<'w> Walker<'w> {
 
     /// Compiled once, however many named files are below it.
     fn ignore_file(&self, folder: &Path) -> Option<Arc<Gitignore>> {
-        let cache = || self.ignore_files.lock().expect("no thread panics while it holds the lock");
-        let known = cache().get(folder).cloned();
-        known.unwrap_or_else(|| {
-            let read = read_ignore_file(folder, ".gitignore");
-            cache().insert(folder.to_owned(), read.clone());
-            read
-        })
+        self.ignore_files.get(folder.to_owned(), || read_ignore_file(folder, ".gitignore"))
     }
 
     /// The filter with which a walk from `root` would reach `path`, and why it would not.
@@ -156,7 +146,7 @@ impl<'w> Walker<'w> {
                 }
             }
         }
-        let has = |name: &str| entries.iter().any(|entry| name_of(entry) == name.as_bytes());
+        let has = |name: &str| entries.iter().any(|entry| paths::name(entry.path()) == name.as_bytes());
         found
             .consulted
             .extend([".gitignore", config::FILE_NAME].into_iter().filter(|it| has(it)).map(|it| folder.join(it)));
@@ -173,7 +163,8 @@ impl<'w> Walker<'w> {
         }
         let mut folders = Vec::new();
         for entry in &entries {
-            let (path, name, kind) = (entry.path(), String::from_utf8_lossy(name_of(entry)), entry.file_type());
+            let (path, name, kind) =
+                (entry.path(), String::from_utf8_lossy(paths::name(entry.path())), entry.file_type());
             let listed = if kind.is_dir() { None } else { Listed::new(path, &filter.config, false) };
             if name == ".git" || listed.is_none() && !kind.is_dir() {
                 continue;

@@ -189,11 +189,13 @@ fn match_length(entry: &str, words: &[Word]) -> Option<usize> {
         let is_spelt = entry.chars().all(|c| following.next().is_some_and(|word| word.text.starts_with(c)));
         return is_spelt.then(|| entry.chars().count());
     }
-    let length = entry.split(' ').count();
+    if !entry.split(' ').all(|part| following.next().is_some_and(|word| matches(part, &word.text))) {
+        return None;
+    }
+    let length = words.len() - following.len();
     let touches_next = |at: usize| words.get(at + 1).is_some_and(|next| next.range.start == words[at].range.end);
-    let is_spelt = entry.split(' ').all(|part| following.next().is_some_and(|word| matches(part, &word.text)));
     // "The WebMCP bridge" does not say "the web".
-    (is_spelt && (length == 1 || touches_next(length - 2) || !touches_next(length - 1))).then_some(length)
+    (length == 1 || touches_next(length - 2) || !touches_next(length - 1)).then_some(length)
 }
 
 fn matches(entry: &str, word: &str) -> bool {
