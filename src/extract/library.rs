@@ -104,12 +104,10 @@ impl Library {
 
     /// Also when the package is loaded from a CDN, as in `https://esm.sh/usewebmcp@5`.
     pub fn is_from(&self, specifier: &str) -> bool {
-        let is_address = ["http", "npm:", "jsr:"].iter().any(|scheme| specifier.starts_with(scheme));
+        let address = memchr::memchr(b':', specifier.as_bytes()).map(|colon| &specifier[colon + 1..]);
         self.modules.iter().any(|module| {
-            let after = match is_address {
-                true => specifier.split_once(module.as_str()).map(|(_, after)| after),
-                false => specifier.strip_prefix(module.as_str()),
-            };
+            let after =
+                specifier.strip_prefix(module.as_str()).or_else(|| Some(address?.split_once(module.as_str())?.1));
             after.is_some_and(|after| after.is_empty() || after.starts_with(['/', '@']))
         })
     }
