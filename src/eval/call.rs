@@ -1,14 +1,12 @@
 //! Calls of known functions, and the hand-over of all other calls to built-ins and the host.
 
-use std::sync::Arc;
-
 use super::scope::{Binding, ScopeId, items_after};
-use super::{Doubt, Evaluator, Item, Kind, ObjectId, Origin, Presence, Reason, Unknown, Value};
+use super::{Arena, Doubt, Evaluator, Item, Kind, ObjectId, Origin, Presence, Reason, Unknown, Value};
 use crate::model::Span;
 use crate::syntax::ir::{self, ExprKind, Function};
 
 const DEEPEST_CALL: usize = 96;
-pub(super) struct Frame {
+pub(super) struct Frame<'a> {
     function: Span,
     pub start: u32,
     /// When the running turn of a loop started.
@@ -16,15 +14,16 @@ pub(super) struct Frame {
     regions: usize,
     is_detour: bool,
     /// Each result, and whether only a missing feature leads to it.
-    results: Vec<(Item, bool)>,
-    condition: Option<Unknown>,
-    yielded: Vec<Item>,
+    results: Vec<(Item<'a>, bool)>,
+    condition: Option<Unknown<'a>>,
+    yielded: Vec<Item<'a>>,
 }
 
 /// A call of a function that the project does not define.
-pub struct Invocation<'i> {
-    pub callee: &'i Unknown,
-    pub arguments: &'i [Item],
+pub struct Invocation<'i, 'a> {
+    pub arena: &'a Arena,
+    pub callee: &'i Unknown<'a>,
+    pub arguments: &'i [Item<'a>],
     pub span: Span,
     /// The name by which the code calls it, such as `setOpen`.
     pub callee_name: Option<&'i str>,
@@ -41,35 +40,35 @@ struct Manner<'m> {
     is_optional: bool,
 }
 
-impl Invocation<'_> {
-    pub fn argument(&self, index: usize) -> Item {
-        argument(self.arguments, index, self.span)
+impl<'a> Invocation<'_, 'a> {
+    pub fn argument(&self, index: usize) -> Item<'a> {
+        argument(self.arena, self.arguments, index, self.span)
     }
 
     /// The result, as far as it is known without any model of the function.
-    pub fn result(&self) -> Value {
-        let origin = Origin::Call { callee: self.callee.clone().into(), arguments: self.arguments.to_vec() };
-        Value::from_origin(origin, self.span)
+    pub fn result(&self) -> Value<'a> {
+        let origin = Origin::Call { callee: (*self.callee).into(), arguments: self.arena.keep_all(self.arguments) };
+        self.arena.unknown(origin, self.span)
     }
 }
 
-pub(super) fn argument(arguments: &[Item], index: usize, span: Span) -> Item {
+pub(super) fn argument<'a>(arena: &'a Arena, arguments: &[Item<'a>], index: usize, span: Span) -> Item<'a> {
     let value = match arguments.get(index) {
-        Some(item) if arguments[..=index].iter().all(Item::is_certain) => return item.clone(),
-        Some(Item { value, presence: Presence::Many(_), .. }) => value.clone(),
-        _ => super::object::item_at(arguments, index),
+        Some(item) if arguments[..=index].iter().all(Item::is_certain) => return *item,
+        Some(Item { value, presence: Presence::Many(_), .. }) => *value,
+        _ => super::object::item_at(arena, arguments, index),
     };
     Item::one(value, arguments.get(index).map_or(span, |argument| argument.span))
 }
 
-impl Evaluator<'_> {
-    pub(super) fn closure(&mut self, function: &Arc<Function>, scope: ScopeId) -> Value {
-        let closure = self.allocate(Kind::Function(function.clone(), scope), function.span);
+impl<'a> Evaluator<'a> {
+    pub(super) fn closure(&mut self, function: &'a Function, scope: ScopeId) -> Value<'a> {
+        let closure = self.allocate(Kind::Function(function, scope), function.span);
         self.note_callable(closure, function.name.as_deref(), scope);
         Value::Object(closure)
     }
 
-    pub(super) fn eval_call(&mut self, call: &ir::Call, span: Span, scope: ScopeId) -> Value {
+    pub(super) fn eval_call(&mut self, call: &'a ir::Call, span: Span, scope: ScopeId) -> Value<'a> {
         let (mut this, callee) = match &call.callee.kind {
             ExprKind::Access(access) => self.eval_access(access, call.callee.span, scope),
             ExprKind::Super => (Value::Undefined, Value::Undefined),
@@ -83,7 +82,7 @@ impl Evaluator<'_> {
         match &call.callee.kind {
             ExprKind::Super => return self.call_super(&arguments, scope, span),
             ExprKind::Name(name) if name == "require" && callee.unknown().is_some() => {
-                return self.require(&argument(&arguments, 0, span).value, scope, span);
+                return self.require(&argument(self.arena, &arguments, 0, span).value, scope, span);
             }
             ExprKind::Access(access) if matches!(access.object.kind, ExprKind::Super) => {
                 this = self.lookup(scope, "this", span);
@@ -117,11 +116,11 @@ impl Evaluator<'_> {
         self.call_any(&callee, &this, &arguments, span, Manner { callee_name, is_new: call.is_new, is_optional })
     }
 
-    pub fn call(&mut self, callee: &Value, this: &Value, arguments: &[Item], span: Span) -> Value {
+    pub fn call(&mut self, callee: &Value<'a>, this: &Value<'a>, arguments: &[Item<'a>], span: Span) -> Value<'a> {
         self.call_any(callee, this, arguments, span, Manner::default())
     }
 
-    pub fn call_method(&mut self, base: &Value, method: &str, arguments: &[Item], span: Span) -> Value {
+    pub fn call_method(&mut self, base: &Value<'a>, method: &'a str, arguments: &[Item<'a>], span: Span) -> Value<'a> {
         if matches!(method, "then" | "catch" | "finally")
             && base.options().len() > 1
             && let Some(result) = self.builtin_method(base, method, arguments, span)
@@ -132,15 +131,12 @@ impl Evaluator<'_> {
         let (unknown, known): (Vec<Value>, Vec<Value>) =
             base.options().iter().cloned().partition(|it| it.unknown().is_some());
         let receivers: Vec<Value> =
-            known.into_iter().chain((!unknown.is_empty()).then(|| Value::either(unknown, None))).collect();
+            known.into_iter().chain((!unknown.is_empty()).then(|| self.arena.either(unknown, None))).collect();
         self.for_each_option(&receivers, base, span, |this, receiver| match this.get(receiver, method, span) {
             Value::Undefined => {
                 this.builtin_method(receiver, method, arguments, span).unwrap_or_else(|| match receiver {
                     Value::Undefined | Value::Null => Value::Undefined,
-                    _ => Value::derived(
-                        [receiver.clone()].into_iter().chain(arguments.iter().map(|it| it.value.clone())),
-                        span,
-                    ),
+                    _ => self.arena.derived([*receiver].into_iter().chain(arguments.iter().map(|it| it.value)), span),
                 })
             }
             callee => this.call(&callee, receiver, arguments, span),
@@ -150,23 +146,28 @@ impl Evaluator<'_> {
     /// Runs `run` for each of the options of `whole`, in doubt if there are several.
     fn for_each_option(
         &mut self,
-        options: &[Value],
-        whole: &Value,
+        options: &[Value<'a>],
+        whole: &Value<'a>,
         span: Span,
-        mut run: impl FnMut(&mut Self, &Value) -> Value,
-    ) -> Value {
+        mut run: impl FnMut(&mut Self, &Value<'a>) -> Value<'a>,
+    ) -> Value<'a> {
         if let [only] = options {
             return run(self, only);
         }
-        let cause = whole.as_cause(span);
-        let results: Vec<Value> = options
-            .iter()
-            .map(|option| self.within(Some(Doubt::Open(cause.clone())), |this| run(this, option)))
-            .collect();
-        Value::either(results, Some(cause))
+        let cause = whole.as_cause(self.arena, span);
+        let results: Vec<Value> =
+            options.iter().map(|option| self.within(Some(Doubt::Open(cause)), |this| run(this, option))).collect();
+        self.arena.either(results, Some(cause))
     }
 
-    fn call_any(&mut self, callee: &Value, this: &Value, arguments: &[Item], span: Span, manner: Manner) -> Value {
+    fn call_any(
+        &mut self,
+        callee: &Value<'a>,
+        this: &Value<'a>,
+        arguments: &[Item<'a>],
+        span: Span,
+        manner: Manner,
+    ) -> Value<'a> {
         let Manner { callee_name, is_new, is_optional } = manner;
         let callee = callee.present();
         let called = self.descend(|evaluator| {
@@ -174,17 +175,32 @@ impl Evaluator<'_> {
                 Value::Object(id) if is_new => evaluator.construct(*id, arguments, span),
                 Value::Object(id) => evaluator.call_object(*id, this, arguments, span),
                 Value::Unknown(callee) => {
-                    evaluator.call_unknown(&Invocation { callee, arguments, span, callee_name, is_new, is_optional })
+                    let arena = evaluator.arena;
+                    evaluator.call_unknown(&Invocation {
+                        arena,
+                        callee,
+                        arguments,
+                        span,
+                        callee_name,
+                        is_new,
+                        is_optional,
+                    })
                 }
                 Value::Undefined if is_optional => Value::Undefined,
-                _ => Value::opaque(Reason::Changes, span),
+                _ => self.arena.opaque(Reason::Changes, span),
             })
         });
-        called.unwrap_or_else(|| Value::opaque(Reason::Limit, span))
+        called.unwrap_or_else(|| self.arena.opaque(Reason::Limit, span))
     }
 
-    pub(super) fn call_object(&mut self, id: ObjectId, this: &Value, arguments: &[Item], span: Span) -> Value {
-        match self.object(id).kind.clone() {
+    pub(super) fn call_object(
+        &mut self,
+        id: ObjectId,
+        this: &Value<'a>,
+        arguments: &[Item<'a>],
+        span: Span,
+    ) -> Value<'a> {
+        match self.object(id).kind {
             Kind::Function(function, scope) => {
                 self.note_call(id, scope);
                 // A wrapper that is given one of several objects is run for each, which keeps their fields together.
@@ -193,25 +209,31 @@ impl Evaluator<'_> {
                     Some(index) => {
                         let (whole, mut arguments) = (arguments[index].value.present(), arguments.to_vec());
                         self.for_each_option(whole.options(), &whole, span, |evaluator, option| {
-                            arguments[index].value = option.clone();
+                            arguments[index].value = *option;
                             evaluator.call_object(id, this, &arguments, span)
                         })
                     }
                     None => self.results(id, this, arguments, span).0,
                 }
             }
-            Kind::Bound(bound) => self.call(&bound.target, &bound.this, &[&bound.arguments, arguments].concat(), span),
-            _ => Value::opaque(Reason::NotModelled, span),
+            Kind::Bound(bound) => self.call(&bound.target, &bound.this, &[bound.arguments, arguments].concat(), span),
+            _ => self.arena.opaque(Reason::NotModelled, span),
         }
     }
 
     /// Calls a closure, and gives its result and each value that it may return.
-    pub(super) fn results(&mut self, id: ObjectId, this: &Value, arguments: &[Item], span: Span) -> (Value, Vec<Item>) {
-        let Kind::Function(function, outer) = self.object(id).kind.clone() else {
+    pub(super) fn results(
+        &mut self,
+        id: ObjectId,
+        this: &Value<'a>,
+        arguments: &[Item<'a>],
+        span: Span,
+    ) -> (Value<'a>, Vec<Item<'a>>) {
+        let Kind::Function(function, outer) = self.object(id).kind else {
             let result = self.call_object(id, this, arguments, span);
-            return (result.clone(), vec![Item::one(result, span)]);
+            return (result, vec![Item::one(result, span)]);
         };
-        let unknown = |reason| (Value::opaque(reason, span), Vec::new());
+        let unknown = |reason| (self.arena.opaque(reason, span), Vec::new());
         // Recursion on known values ends by itself. Under an unknown condition, one level stands for all.
         let mut earlier = self.frames.iter().filter(|frame| frame.function == function.span);
         if earlier.nth(1).is_some_and(|frame| frame.regions < self.regions.len()) {
@@ -224,9 +246,9 @@ impl Evaluator<'_> {
         }
         let is_in_doubt = self.regions.len() > 1 || arguments.iter().any(is_unknown);
         if self.scene.follows_everything
-            && (self.has_seen_enough_of(function.span, is_in_doubt) || self.is_declined(&function, arguments, span))
+            && (self.has_seen_enough_of(function.span, is_in_doubt) || self.is_declined(function, arguments, span))
         {
-            return (Value::derived(arguments.iter().map(|item| item.value.clone()), span), Vec::new());
+            return (self.arena.derived(arguments.iter().map(|item| item.value), span), Vec::new());
         }
         if self.frames.len() >= DEEPEST_CALL {
             return unknown(Reason::Limit);
@@ -243,7 +265,7 @@ impl Evaluator<'_> {
                 {
                     evaluator.declare(scope, name, Value::Object(id));
                 }
-                evaluator.run_function(&function, scope, this, arguments, is_detour)
+                evaluator.run_function(function, scope, this, arguments, is_detour)
             })
         });
         if ran.is_none() && !self.scene.follows_everything {
@@ -254,7 +276,7 @@ impl Evaluator<'_> {
     }
 
     /// Such a walk branches at every level, and after a few each branch is like the first.
-    fn walks_unknown_data(&mut self, function: Span, arguments: &[Item]) -> bool {
+    fn walks_unknown_data(&mut self, function: Span, arguments: &[Item<'a>]) -> bool {
         arguments.first().is_some_and(|first| first.value.unknown().is_some())
             && !self.scene.follows_everything
             && self.frames.iter().any(|frame| frame.function == function)
@@ -262,8 +284,8 @@ impl Evaluator<'_> {
     }
 
     /// A function that is given a callback is entered whatever its name, since it may only wrap the real work.
-    fn is_declined(&self, function: &Function, arguments: &[Item], call: Span) -> bool {
-        let is_work = |item: &Item| {
+    fn is_declined(&self, function: &'a Function, arguments: &[Item<'a>], call: Span) -> bool {
+        let is_work = |item: &Item<'a>| {
             self.is_callable(&item.value)
                 || item.value.object().is_some_and(|id| self.object(id).properties.contains_key("execute"))
         };
@@ -274,12 +296,12 @@ impl Evaluator<'_> {
 
     pub(super) fn run_function(
         &mut self,
-        function: &Function,
+        function: &'a Function,
         scope: ScopeId,
-        this: &Value,
-        arguments: &[Item],
+        this: &Value<'a>,
+        arguments: &[Item<'a>],
         is_detour: bool,
-    ) -> (Value, Vec<Item>) {
+    ) -> (Value<'a>, Vec<Item<'a>>) {
         let (span, start) = (function.span, self.scope(scope).born);
         let regions = self.regions.len();
         let (results, yielded) = (Vec::new(), Vec::new());
@@ -309,14 +331,14 @@ impl Evaluator<'_> {
         }
         let results: Vec<Item> = frame.results.into_iter().map(|(item, _)| item).collect();
         match results.is_empty() {
-            true => (Value::opaque(Reason::NotModelled, span), results),
-            false => (Value::either(results.iter().map(|item| item.value.clone()), frame.condition), results),
+            true => (self.arena.opaque(Reason::NotModelled, span), results),
+            false => (self.arena.either(results.iter().map(|item| item.value), frame.condition), results),
         }
     }
 
-    fn bind_parameters(&mut self, function: &Function, scope: ScopeId, this: &Value, arguments: &[Item]) {
+    fn bind_parameters(&mut self, function: &'a Function, scope: ScopeId, this: &Value<'a>, arguments: &[Item<'a>]) {
         if !function.is_arrow {
-            let this = if this.is_nullish() { Value::opaque(Reason::NotModelled, function.span) } else { this.clone() };
+            let this = if this.is_nullish() { self.arena.opaque(Reason::NotModelled, function.span) } else { *this };
             self.declare(scope, "this", this);
             if self.instance_of(scope).uses_arguments {
                 let all = self.array(arguments.to_vec(), function.span);
@@ -324,7 +346,12 @@ impl Evaluator<'_> {
             }
         }
         for (index, parameter) in function.parameters.iter().enumerate() {
-            self.bind(&parameter.pattern, argument(arguments, index, parameter.span), scope, Binding::Declare);
+            self.bind(
+                &parameter.pattern,
+                argument(self.arena, arguments, index, parameter.span),
+                scope,
+                Binding::Declare,
+            );
             if let Some(name) = parameter.pattern.name().filter(|_| parameter.is_field) {
                 let value = self.lookup(scope, name, parameter.span);
                 self.set(this, super::Slot::new(name, value, parameter.span));
@@ -336,37 +363,37 @@ impl Evaluator<'_> {
         }
     }
 
-    pub(super) fn note_return(&mut self, result: Item) {
+    pub(super) fn note_return(&mut self, result: Item<'a>) {
         let Some(frame) = self.frames.last_mut() else { return };
         let own_regions = self.regions.get(frame.regions..).unwrap_or_default();
         if frame.condition.is_none() {
-            frame.condition = own_regions.first().map(|region| region.doubt.cause().clone());
+            frame.condition = own_regions.first().map(|region| *region.doubt.cause());
         }
         frame.results.push((result, own_regions.iter().any(|region| matches!(region.doubt, Doubt::Unexpected(_)))));
     }
 
-    pub(super) fn note_yield(&mut self, items: Vec<Item>) {
+    pub(super) fn note_yield(&mut self, items: Vec<Item<'a>>) {
         let presence = self.frames.last().map(|frame| self.presence_since(frame.start));
         if let (Some(frame), Some(presence)) = (self.frames.last_mut(), presence) {
             frame.yielded.extend(items.into_iter().map(|item| item.under(&presence)));
         }
     }
 
-    fn call_unknown(&mut self, call: &Invocation) -> Value {
+    fn call_unknown(&mut self, call: &Invocation<'_, 'a>) -> Value<'a> {
         if let Some(result) = self.host.call(self, call).or_else(|| self.builtin(call)) {
             return result;
         }
         let result = call.result();
         for argument in call.arguments {
             if self.is_worth_calling(&argument.value) {
-                self.defer(argument.value.clone(), Some(result.as_cause(call.span)));
+                self.defer(argument.value, Some(result.as_cause(self.arena, call.span)));
             }
         }
         result
     }
 
     /// Whether a callback should be run although nothing known calls it.
-    pub fn is_worth_calling(&self, callback: &Value) -> bool {
+    pub fn is_worth_calling(&self, callback: &Value<'a>) -> bool {
         callback.options().iter().any(|option| match self.kind(option) {
             Some(Kind::Function(function, scope)) => {
                 self.scene.follows_everything || self.is_in_focus(function.span, *scope)

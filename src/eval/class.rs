@@ -1,5 +1,3 @@
-use std::sync::Arc;
-
 use super::scope::ScopeId;
 use super::{Evaluator, Item, Kind, ObjectId, Reason, Slot, Value};
 use crate::model::Span;
@@ -9,8 +7,8 @@ use crate::syntax::ir::Class;
 const OWN_CLASS: &str = "*class";
 const PARENT_CLASS: &str = "*parent";
 
-impl Evaluator<'_> {
-    pub(super) fn class(&mut self, class: &Arc<Class>, outer: ScopeId) -> Value {
+impl<'a> Evaluator<'a> {
+    pub(super) fn class(&mut self, class: &'a Class, outer: ScopeId) -> Value<'a> {
         let span = class.span;
         for decorator in &class.decorators {
             if self.is_in_focus(decorator.span, outer) {
@@ -19,12 +17,12 @@ impl Evaluator<'_> {
         }
         let parent = class.parent.as_ref().map_or(Value::Undefined, |parent| self.eval(parent, outer));
         let scope = self.child_scope(outer);
-        let id = self.allocate(Kind::Class { class: class.clone(), scope, instance: None }, span);
+        let id = self.allocate(Kind::Class { class, scope, instance: None }, span);
         self.note_callable(id, class.name.as_deref(), outer);
         for name in [OWN_CLASS, "this"].into_iter().chain(class.name.as_deref()) {
             self.declare(scope, name, Value::Object(id));
         }
-        self.declare(scope, PARENT_CLASS, parent.clone());
+        self.declare(scope, PARENT_CLASS, parent);
 
         let prototype = self.allocate(Kind::Plain, span);
         self.object_mut(prototype).prototype = self.get(&parent, "prototype", span).object();
@@ -38,23 +36,23 @@ impl Evaluator<'_> {
     }
 
     /// `new callee(...arguments)`.
-    pub(super) fn construct(&mut self, callee: ObjectId, arguments: &[Item], span: Span) -> Value {
+    pub(super) fn construct(&mut self, callee: ObjectId, arguments: &[Item<'a>], span: Span) -> Value<'a> {
         let instance = self.allocate(Kind::Plain, self.object(callee).span);
         self.object_mut(instance).prototype = self.slot(callee, "prototype", span).value.object();
         let returned = self.initialise(callee, instance, arguments, span);
         Value::Object(returned.object().unwrap_or(instance))
     }
 
-    fn initialise(&mut self, callee: ObjectId, instance: ObjectId, arguments: &[Item], span: Span) -> Value {
+    fn initialise(&mut self, callee: ObjectId, instance: ObjectId, arguments: &[Item<'a>], span: Span) -> Value<'a> {
         let this = Value::Object(instance);
         let Kind::Class { class, scope, instance: latest } = &mut self.object_mut(callee).kind else {
             return self.call_object(callee, &this, arguments, span);
         };
         *latest = Some(instance);
-        let (class, scope) = (class.clone(), *scope);
+        let (class, scope) = (*class, *scope);
         self.note_call(callee, scope);
         let inner = self.child_scope(scope);
-        self.declare(inner, "this", this.clone());
+        self.declare(inner, "this", this);
         let Some(constructor) = &class.constructor else {
             self.call_super(arguments, inner, span);
             return Value::Undefined;
@@ -63,22 +61,22 @@ impl Evaluator<'_> {
             // TypeScript assigns `constructor(private a)` before the fields, which may use it.
             for (parameter, argument) in constructor.parameters.iter().zip(arguments).filter(|(it, _)| it.is_field) {
                 let name = parameter.pattern.name().map_or("", |name| name.as_str());
-                self.define(instance, Slot::new(name, argument.value.clone(), parameter.span));
+                self.define(instance, Slot::new(name, argument.value, parameter.span));
             }
             self.define_members(instance, &class.fields, inner);
         }
-        let closure = self.allocate(Kind::Function(constructor.clone(), scope), constructor.span);
+        let closure = self.allocate(Kind::Function(constructor, scope), constructor.span);
         self.call_object(closure, &this, arguments, span)
     }
 
     /// `super(...arguments)`, after which the class's own fields are set.
-    pub(super) fn call_super(&mut self, arguments: &[Item], scope: ScopeId, span: Span) -> Value {
+    pub(super) fn call_super(&mut self, arguments: &[Item<'a>], scope: ScopeId, span: Span) -> Value<'a> {
         let Some(instance) = self.lookup(scope, "this", span).object() else { return Value::Undefined };
         if let Some(parent) = self.lookup(scope, PARENT_CLASS, span).object() {
             self.descend(|this| this.initialise(parent, instance, arguments, span));
         }
         let own = self.lookup(scope, OWN_CLASS, span);
-        if let Some(Kind::Class { class, scope, .. }) = self.kind(&own).cloned() {
+        if let Some(&Kind::Class { class, scope, .. }) = self.kind(&own) {
             let inner = self.child_scope(scope);
             self.declare(inner, "this", Value::Object(instance));
             self.define_members(instance, &class.fields, inner);
@@ -86,15 +84,15 @@ impl Evaluator<'_> {
         Value::Undefined
     }
 
-    pub(super) fn super_prototype(&mut self, scope: ScopeId, span: Span) -> Value {
+    pub(super) fn super_prototype(&mut self, scope: ScopeId, span: Span) -> Value<'a> {
         match self.lookup(scope, PARENT_CLASS, span) {
-            Value::Undefined => Value::opaque(Reason::NotModelled, span),
+            Value::Undefined => self.arena.opaque(Reason::NotModelled, span),
             parent => self.get(&parent, "prototype", span),
         }
     }
 
     /// The latest instance of a class, or one made as dependency injection would make it.
-    pub fn instance(&mut self, class: &Value) -> Option<Value> {
+    pub fn instance(&mut self, class: &Value<'a>) -> Option<Value<'a>> {
         let id = class.object()?;
         let Kind::Class { instance, .. } = self.object(id).kind else { return None };
         if let Some(instance) = instance {
@@ -106,7 +104,7 @@ impl Evaluator<'_> {
         }
         let mut declared = std::iter::successors(Some(id), |&id| self.object(id).prototype);
         let constructor = declared.find_map(|id| match &self.object(id).kind {
-            Kind::Class { class, scope, .. } => Some((class.constructor.clone()?, *scope)),
+            Kind::Class { class, scope, .. } => Some((class.constructor.as_deref()?, *scope)),
             _ => None,
         });
         let arguments = constructor.as_ref().map(|(function, scope)| self.made_up_arguments(function, *scope));

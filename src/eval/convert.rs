@@ -2,23 +2,24 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Evaluator, Item, Kind, Part, Reason, Str, Value, format_number};
-use crate::model::{Field, Piece, Span, Text};
+use super::string::Fragment;
+use super::{Arena, Evaluator, Item, Kind, Part, Reason, Str, Value, format_number};
+use crate::model::{Field, Span, Text};
 
 /// Past this many bytes, the rest of a computed string is unknown. It is far above every budget.
 pub(super) const LONGEST_STRING: usize = 256 << 10;
 /// A concatenation keeps the options of its parts apart up to this many results.
 const MOST_SPELLINGS: usize = 4;
 
-type Parts = SmallVec<[Part; 8]>;
+type Parts<'a> = SmallVec<[Part<'a>; 8]>;
 
-impl Value {
-    pub fn to_number(&self) -> Option<f64> {
+impl<'a> Value<'a> {
+    pub fn to_number(self) -> Option<f64> {
         match self {
             Value::Undefined => Some(f64::NAN),
             Value::Null => Some(0.0),
-            Value::Bool(value) => Some(f64::from(*value)),
-            Value::Number(number) => Some(*number),
+            Value::Bool(value) => Some(f64::from(value)),
+            Value::Number(number) => Some(number),
             Value::String(text) => match text.exact()?.trim() {
                 "" => Some(0.0),
                 digits if digits.contains(|c: char| c.is_ascii_alphabetic()) => None,
@@ -29,11 +30,11 @@ impl Value {
     }
 }
 
-impl Evaluator<'_> {
+impl<'a> Evaluator<'a> {
     /// `String(value)`. Several options become a hole.
-    pub fn string_of(&mut self, value: &Value, span: Span) -> Str {
+    pub fn string_of(&mut self, value: &Value<'a>, span: Span) -> Str<'a> {
         let text = match (value, self.kind(value)) {
-            (Value::String(string), _) => return string.clone(),
+            (Value::String(string), _) => return *string,
             (Value::Undefined, _) => "undefined".to_owned(),
             (Value::Null, _) => "null".to_owned(),
             (Value::Bool(value), _) => value.to_string(),
@@ -42,22 +43,22 @@ impl Evaluator<'_> {
             (_, Some(Kind::RegExp(regexp))) => format!("/{}/{}", regexp.source, regexp.flags),
             (_, Some(Kind::Array(items))) => {
                 let items = items.clone();
-                let joined = self.descend(|this| this.join(&items, &Value::text(",", span), span));
-                return self.string_of(&joined.unwrap_or_else(|| Value::opaque(Reason::Limit, span)), span);
+                let joined = self.descend(|this| this.join(&items, &self.arena.text(",", span), span));
+                return self.string_of(&joined.unwrap_or_else(|| self.arena.opaque(Reason::Limit, span)), span);
             }
             (_, Some(Kind::Plain)) => match self.get(value, "toString", span) {
                 Value::Undefined => "[object Object]".to_owned(),
                 method => match self.call(&method, value, &[], span) {
                     Value::String(string) => return string,
-                    other => return Str::new([Part::Hole(other.as_cause(span))]),
+                    other => return self.arena.string([Part::Hole(other.as_cause(self.arena, span))]),
                 },
             },
-            _ => return Str::new([Part::Hole(value.as_cause(span))]),
+            _ => return self.arena.string([Part::Hole(value.as_cause(self.arena, span))]),
         };
-        Str::new([Part::computed(&text, span)])
+        self.arena.string([self.arena.part(&text, span)])
     }
 
-    pub(super) fn concatenate(&mut self, items: &[Item], span: Span) -> Value {
+    pub(super) fn concatenate(&mut self, items: &[Item<'a>], span: Span) -> Value<'a> {
         let mut spellings: SmallVec<[Parts; 1]> = smallvec![Parts::new()];
         let mut condition = None;
         for Item { value, span, .. } in items {
@@ -65,46 +66,47 @@ impl Evaluator<'_> {
             if options.len() > 1 && spellings.len() * options.len() <= MOST_SPELLINGS {
                 condition = condition.or(value.condition().cloned());
                 let endings: Vec<Str> = options.iter().map(|option| self.string_of(option, *span)).collect();
-                let extend =
-                    |start: Parts| endings.iter().map(move |end| start.iter().chain(end.parts()).cloned().collect());
+                let extend = |start: Parts<'a>| {
+                    endings.iter().map(move |end| start.iter().chain(end.parts()).cloned().collect())
+                };
                 spellings = spellings.into_iter().flat_map(extend).collect();
             } else {
                 let ending = self.string_of(value, *span);
                 if !self.spend(ending.parts().len() + ending.known_length() / 1024) {
-                    return Value::opaque(Reason::Limit, *span);
+                    return self.arena.opaque(Reason::Limit, *span);
                 }
                 spellings.iter_mut().for_each(|parts| parts.extend(ending.parts().iter().cloned()));
             }
         }
-        Value::either(spellings.into_iter().map(|parts| string_within_limit(parts, span)), condition)
+        self.arena.either(spellings.into_iter().map(|parts| string_within_limit(self.arena, &parts, span)), condition)
     }
 
     /// `items.join(separator)`. An item that may be absent is a hole.
-    pub(super) fn join(&mut self, items: &[Item], separator: &Value, span: Span) -> Value {
+    pub(super) fn join(&mut self, items: &[Item<'a>], separator: &Value<'a>, span: Span) -> Value<'a> {
         let mut parts = Vec::with_capacity(items.len() * 2);
         let mut is_first = true;
         for item in items {
             if let Some(cause) = item.presence.cause() {
-                parts.push(Item::one(Value::derived([cause.clone().into(), item.value.clone()], item.span), item.span));
+                parts.push(Item::one(self.arena.derived([(*cause).into(), item.value], item.span), item.span));
                 continue;
             }
             if !std::mem::take(&mut is_first) {
-                parts.push(Item::one(separator.clone(), span));
+                parts.push(Item::one(*separator, span));
             }
-            let spelt = item.value.map(|it| if it.is_nullish() { Value::text("", span) } else { it.clone() });
+            let spelt = item.value.map(|it| if it.is_nullish() { self.arena.text("", span) } else { *it });
             // `undefined` also stands for the falsy left side of `&&`, so the doubt must not be merged away.
             let is_merged = spelt.options().len() < item.value.options().len();
-            parts.push(item.with(if is_merged { Value::derived([item.value.clone()], item.span) } else { spelt }));
+            parts.push(item.with(if is_merged { self.arena.derived([item.value], item.span) } else { spelt }));
         }
         self.concatenate(&parts, span)
     }
 
     /// The value as a string field. Of several options, the longest stands for all.
-    pub fn text_of(&mut self, value: &Value, span: Span) -> Field<Text> {
+    pub fn text_of(&mut self, value: &Value<'a>, span: Span) -> Field<Text> {
         let known = value.options().iter().filter(|it| it.unknown().is_none() && !matches!(it, Value::Undefined));
         let strings: Vec<Str> = known.map(|option| self.string_of(option, span)).collect();
         self.spend(strings.iter().map(|string| string.known_length() / 16).sum());
-        let gap = || value.as_cause(span).explain();
+        let gap = || value.as_cause(self.arena, span).explain();
         match strings.into_iter().max_by_key(Str::known_length) {
             None if matches!(value, Value::Undefined) => Field::Absent,
             None => Field::Unknown(gap()),
@@ -112,19 +114,19 @@ impl Evaluator<'_> {
                 let is_exact = value.options().len() == 1 && string.holes().next().is_none();
                 let gap = (!is_exact).then(|| string.holes().next().map_or_else(gap, |hole| hole.explain()));
                 let is_empty = string.known_length() == 0;
-                let is_spelt = |piece: &&Piece| is_empty || !piece.range.is_empty();
-                Field::Known(Text::new(string.pieces().filter(is_spelt).cloned().collect(), span, gap))
+                let is_spelt = |known: &&Fragment| is_empty || !known.text.is_empty();
+                Field::Known(Text::new(string.fragments().filter(is_spelt).map(Fragment::piece).collect(), span, gap))
             }
         }
     }
 }
 
-pub(super) fn string_within_limit(parts: impl IntoIterator<Item = Part>, span: Span) -> Value {
-    let string = Str::new(parts);
+pub(super) fn string_within_limit<'a>(arena: &'a Arena, parts: &[Part<'a>], span: Span) -> Value<'a> {
+    let string = arena.string_of_parts(parts);
     if string.known_length() <= LONGEST_STRING {
         return Value::String(string);
     }
-    let kept = string.slice(0..string.with_holes_as("").floor_char_boundary(LONGEST_STRING));
-    let rest = Part::Hole(Value::opaque(Reason::Limit, span).as_cause(span));
-    Value::String(Str::new(kept.parts().iter().cloned().chain([rest])))
+    let kept = string.slice(arena, 0..string.with_holes_as("").floor_char_boundary(LONGEST_STRING));
+    let rest = Part::Hole(arena.opaque(Reason::Limit, span).as_cause(arena, span));
+    Value::String(arena.string(kept.parts().iter().cloned().chain([rest])))
 }

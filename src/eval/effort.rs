@@ -13,10 +13,10 @@ const STEPS_BEFORE_SKIPPING: usize = 50_000;
 /// Enough for a small piece of set-up, and too few to follow an import.
 pub(super) const STEPS_PER_ERRAND: usize = 900;
 
-impl Evaluator<'_> {
+impl<'a> Evaluator<'a> {
     /// A call out of focus whose result is dropped, and which is given nothing that it could change for us. Most of an
     /// application's start-up is such calls.
-    pub(super) fn is_errand(&mut self, expr: &Expr, scope: ScopeId) -> bool {
+    pub(super) fn is_errand(&mut self, expr: &'a Expr, scope: ScopeId) -> bool {
         let is_call = |expr: &Expr| matches!(expr.kind, ExprKind::Call(_));
         let is_call = match &expr.kind {
             ExprKind::Await(inner) | ExprKind::Unary(Unary::Void, inner) => is_call(inner),
@@ -38,7 +38,7 @@ impl Evaluator<'_> {
     }
 
     /// Whether a call is made on a list, or is given a variable that holds an object or a feature that the host knows.
-    pub(super) fn passes_object(&self, expr: &Expr, scope: ScopeId) -> bool {
+    pub(super) fn passes_object(&self, expr: &'a Expr, scope: ScopeId) -> bool {
         let held = |expr: &Expr| {
             let ExprKind::Name(name) = &expr.kind else { return None };
             let (_, Variable::Set(cell)) = self.variable(scope, name)? else { return None };
@@ -53,7 +53,7 @@ impl Evaluator<'_> {
                     || self.passes_object(&access.object, scope)
             }
             ExprKind::Call(call) => {
-                let is_object = |value: Value| {
+                let is_object = |value: Value<'a>| {
                     value.options().iter().any(|option| option.object().is_some()) || self.expectation(&value).is_some()
                 };
                 call.arguments.iter().filter_map(|it| held(&it.value)).any(is_object)

@@ -1,30 +1,28 @@
 //! JSX and markup. An element is evaluated only when it is in focus, or when the host asks for it.
 
-use std::sync::Arc;
-
 use super::scope::ScopeId;
 use super::{Doubt, Evaluator, Item, Kind, Slot, Value};
 use crate::model::Span;
 use crate::syntax::ir::{Element, ExprKind, Member, Name, Tag};
 
 /// An element with its tag and attributes worked out.
-pub struct Rendered {
-    pub element: Value,
+pub struct Rendered<'a> {
+    pub element: Value<'a>,
     /// The tag name, or else the component. `undefined` for a fragment.
-    pub tag: Value,
+    pub tag: Value<'a>,
     /// The tag as it is written.
-    pub name: Name,
+    pub name: &'a str,
     pub tag_span: Span,
     pub span: Span,
     /// An object.
-    pub attributes: Value,
+    pub attributes: Value<'a>,
     /// The outermost element that is being rendered.
-    pub document: Value,
+    pub document: Value<'a>,
 }
 
-impl Evaluator<'_> {
-    pub(super) fn eval_element(&mut self, element: &Arc<Element>, span: Span, scope: ScopeId) -> Value {
-        let id = self.allocate(Kind::Element(element.clone(), scope), span);
+impl<'a> Evaluator<'a> {
+    pub(super) fn eval_element(&mut self, element: &'a Element, span: Span, scope: ScopeId) -> Value<'a> {
+        let id = self.allocate(Kind::Element(element, scope), span);
         let value = Value::Object(id);
         if self.scene.follows_everything || self.is_expanding || !self.is_in_focus(span, scope) {
             return value;
@@ -39,7 +37,9 @@ impl Evaluator<'_> {
                 // A router may show only one of the components in a tree.
                 let activation = std::mem::replace(&mut self.scene.activation, self.clock);
                 let document = self.document.take();
-                self.within(Some(Doubt::Open(Value::Undefined.as_cause(span))), |this| this.call_component(&rendered));
+                self.within(Some(Doubt::Open(Value::Undefined.as_cause(self.arena, span))), |this| {
+                    this.call_component(&rendered)
+                });
                 (self.scene.activation, self.document) = (activation, document);
             }
         }
@@ -56,23 +56,23 @@ impl Evaluator<'_> {
 
     /// Without `has_every_attribute`, the attributes of an element out of focus are evaluated only if they are plain
     /// strings, which spares loading the modules that the others use.
-    pub fn render_if(&mut self, value: &Value, has_every_attribute: bool) -> Option<Rendered> {
+    pub fn render_if(&mut self, value: &Value<'a>, has_every_attribute: bool) -> Option<Rendered<'a>> {
         let id = value.object()?;
-        let Kind::Element(element, scope) = self.object(id).kind.clone() else { return None };
+        let Kind::Element(element, scope) = self.object(id).kind else { return None };
         let span = self.object(id).span;
         let opening = Span { end: element.children.first().map_or(span.end, |child| child.span.start), ..span };
         let is_wanted = has_every_attribute || self.is_in_focus(opening, scope);
         let (tag, name) = match &element.tag {
-            Tag::Native(name) => (Value::text(name, element.tag_span), name.clone()),
+            Tag::Native(name) => (self.arena.text(name, element.tag_span), name.as_str()),
             Tag::Component(component) => {
                 let name = match &component.kind {
-                    ExprKind::Name(name) => name.clone(),
-                    ExprKind::Access(access) => access.key.fixed().cloned().unwrap_or_default(),
-                    _ => Name::default(),
+                    ExprKind::Name(name) => name.as_str(),
+                    ExprKind::Access(access) => access.key.fixed().map_or("", Name::as_str),
+                    _ => "",
                 };
-                (if is_wanted { self.eval(component, scope) } else { Value::derived([], span) }, name)
+                (if is_wanted { self.eval(component, scope) } else { self.arena.derived([], span) }, name)
             }
-            Tag::Fragment => (Value::Undefined, Name::default()),
+            Tag::Fragment => (Value::Undefined, ""),
         };
         let attributes = self.allocate(Kind::Plain, span);
         let is_plain = |member: &Member| matches!(member, Member::Value(_, value) if matches!(value.kind, ExprKind::String(_) | ExprKind::Bool(_)));
@@ -85,29 +85,29 @@ impl Evaluator<'_> {
             }
         }
         let (attributes, document) = (Value::Object(attributes), Value::Object(self.document.unwrap_or(id)));
-        Some(Rendered { element: value.clone(), tag, name, tag_span: element.tag_span, span, attributes, document })
+        Some(Rendered { element: *value, tag, name, tag_span: element.tag_span, span, attributes, document })
     }
 
     /// The children of an element. The host is not told of the elements among them.
-    pub fn children(&mut self, element: &Value) -> Vec<Item> {
-        let Some(Kind::Element(element, scope)) = self.kind(element).cloned() else { return Vec::new() };
+    pub fn children(&mut self, element: &Value<'a>) -> Vec<Item<'a>> {
+        let Some(&Kind::Element(element, scope)) = self.kind(element) else { return Vec::new() };
         self.expanding(|this| this.eval_each(&element.children, scope))
     }
 
     /// What a component that the project defines returns.
-    pub fn call_component(&mut self, rendered: &Rendered) -> Value {
+    pub fn call_component(&mut self, rendered: &Rendered<'a>) -> Value<'a> {
         let (children, span) = (self.children(&rendered.element), rendered.span);
         if !children.is_empty() {
-            let children = if let [only] = &children[..] { only.value.clone() } else { self.array(children, span) };
+            let children = if let [only] = &children[..] { only.value } else { self.array(children, span) };
             self.set(&rendered.attributes, Slot::new("children", children, span));
         }
-        let props = [Item::one(rendered.attributes.clone(), span)];
+        let props = [Item::one(rendered.attributes, span)];
         let Some(id) = rendered.tag.object().filter(|_| matches!(self.kind(&rendered.tag), Some(Kind::Class { .. })))
         else {
             return self.call(&rendered.tag, &Value::Undefined, &props, span);
         };
         let instance = self.construct(id, &props, span);
-        self.set(&instance, Slot::new("props", rendered.attributes.clone(), span));
+        self.set(&instance, Slot::new("props", rendered.attributes, span));
         self.call_method(&instance, "render", &[], span)
     }
 

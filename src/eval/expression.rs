@@ -1,26 +1,27 @@
 use super::scope::{Binding, ScopeId};
-use super::{Evaluator, Item, Kind, ObjectId, Origin, Reason, Slot, Str, Truth, Value};
+use super::{Evaluator, Item, Kind, ObjectId, Origin, Reason, Slot, Truth, Value};
 use crate::model::Span;
 use crate::syntax::ir::*;
 
-impl Evaluator<'_> {
-    pub(super) fn eval(&mut self, expr: &Expr, scope: ScopeId) -> Value {
-        let value =
-            self.descend(|this| this.eval_kind(expr, scope)).unwrap_or_else(|| Value::opaque(Reason::Limit, expr.span));
+impl<'a> Evaluator<'a> {
+    pub(super) fn eval(&mut self, expr: &'a Expr, scope: ScopeId) -> Value<'a> {
+        let value = self
+            .descend(|this| this.eval_kind(expr, scope))
+            .unwrap_or_else(|| self.arena.opaque(Reason::Limit, expr.span));
         self.spend(value.options().len().pow(2) / 8 + self.regions.len() / 32);
         value
     }
 
-    fn eval_kind(&mut self, expr: &Expr, scope: ScopeId) -> Value {
+    fn eval_kind(&mut self, expr: &'a Expr, scope: ScopeId) -> Value<'a> {
         let span = expr.span;
         match &expr.kind {
             ExprKind::Undefined => Value::Undefined,
             ExprKind::Null => Value::Null,
             ExprKind::Bool(value) => Value::Bool(*value),
             ExprKind::Number(number) => Value::Number(*number),
-            ExprKind::BigInt(digits) => Value::BigInt(digits.clone().into()),
-            ExprKind::String(literal) => Value::String(Str::literal(literal.clone())),
-            ExprKind::RegExp(regexp) => Value::Object(self.allocate(Kind::RegExp(regexp.clone()), span)),
+            ExprKind::BigInt(digits) => Value::BigInt(digits),
+            ExprKind::String(literal) => self.arena.literal(literal),
+            ExprKind::RegExp(regexp) => self.regexp(&regexp.source, &regexp.flags, span),
             ExprKind::Template(parts) => {
                 let parts = self.eval_each(parts, scope);
                 self.concatenate(&parts, span)
@@ -57,7 +58,7 @@ impl Evaluator<'_> {
                 if let ExprKind::Access(access) = &operand.kind
                     && let (base, Ok((key, _))) = (self.eval(&access.object, scope), self.eval_key(&access.key, scope))
                 {
-                    self.delete(&base, &key, span);
+                    self.delete(&base, key, span);
                 }
                 Value::Bool(true)
             }
@@ -76,7 +77,7 @@ impl Evaluator<'_> {
             ExprKind::Conditional(parts) => {
                 let (_, truth) = self.test(&parts[0], scope);
                 let then = self.when(&truth, |this| this.eval(&parts[1], scope));
-                let otherwise = self.when(&truth.clone().negated(), |this| this.eval(&parts[2], scope));
+                let otherwise = self.when(&truth.negated(), |this| this.eval(&parts[2], scope));
                 match (&truth, then, otherwise) {
                     (Truth::Expected(true, _), Some(expected), Some(other))
                     | (Truth::Expected(false, _), Some(other), Some(expected))
@@ -84,7 +85,7 @@ impl Evaluator<'_> {
                     {
                         expected
                     }
-                    (_, then, otherwise) => Value::either(then.into_iter().chain(otherwise), truth.cause()),
+                    (_, then, otherwise) => self.arena.either(then.into_iter().chain(otherwise), truth.cause()),
                 }
             }
             ExprKind::Assign(assign) => self.eval_assign(assign, span, scope),
@@ -93,19 +94,19 @@ impl Evaluator<'_> {
             ExprKind::Yield(produced) => {
                 let items = self.eval_arguments(std::slice::from_ref(produced), scope);
                 self.note_yield(items);
-                Value::opaque(Reason::NotModelled, span)
+                self.arena.opaque(Reason::NotModelled, span)
             }
             ExprKind::Element(element) => self.eval_element(element, span, scope),
-            ExprKind::Hole => Value::opaque(Reason::TemplateHole, span),
-            ExprKind::Opaque => Value::opaque(Reason::NotModelled, span),
+            ExprKind::Hole => self.arena.opaque(Reason::TemplateHole, span),
+            ExprKind::Opaque => self.arena.opaque(Reason::NotModelled, span),
         }
     }
 
-    pub(super) fn eval_each(&mut self, exprs: &[Expr], scope: ScopeId) -> Vec<Item> {
+    pub(super) fn eval_each(&mut self, exprs: &'a [Expr], scope: ScopeId) -> Vec<Item<'a>> {
         exprs.iter().map(|expr| Item::one(self.eval(expr, scope), expr.span)).collect()
     }
 
-    pub(super) fn eval_arguments(&mut self, arguments: &[Argument], scope: ScopeId) -> Vec<Item> {
+    pub(super) fn eval_arguments(&mut self, arguments: &'a [Argument], scope: ScopeId) -> Vec<Item<'a>> {
         let mut items = Vec::with_capacity(arguments.len());
         for Argument { value: expr, is_spread } in arguments {
             let value = self.eval(expr, scope);
@@ -119,9 +120,9 @@ impl Evaluator<'_> {
     }
 
     /// The key and the place that spells it, or else its unknown value.
-    pub(super) fn eval_key(&mut self, key: &Key, scope: ScopeId) -> Result<(Name, Span), Value> {
+    pub(super) fn eval_key(&mut self, key: &'a Key, scope: ScopeId) -> Result<(&'a str, Span), Value<'a>> {
         match key {
-            Key::Fixed(name, span) => Ok((name.clone(), *span)),
+            Key::Fixed(name, span) => Ok((name, *span)),
             Key::Computed(expr) => {
                 let value = self.eval(expr, scope);
                 self.key_of(value, expr.span)
@@ -129,15 +130,15 @@ impl Evaluator<'_> {
         }
     }
 
-    pub(super) fn key_of(&mut self, value: Value, span: Span) -> Result<(Name, Span), Value> {
+    pub(super) fn key_of(&mut self, value: Value<'a>, span: Span) -> Result<(&'a str, Span), Value<'a>> {
         let written = match &value {
-            Value::String(text) if text.parts().len() == 1 => text.pieces().next().map(|piece| piece.literal.span),
+            Value::String(text) if text.parts().len() == 1 => text.fragments().next().map(|piece| piece.span()),
             _ => None,
         };
         self.property_key(&value, span).map(|key| (key, written.unwrap_or(span))).ok_or(value)
     }
 
-    pub(super) fn define_members(&mut self, object: ObjectId, members: &[Member], scope: ScopeId) {
+    pub(super) fn define_members(&mut self, object: ObjectId, members: &'a [Member], scope: ScopeId) {
         self.object_mut(object).properties.reserve(members.len());
         for member in members {
             let (key, value, span) = match member {
@@ -161,29 +162,32 @@ impl Evaluator<'_> {
     }
 
     /// The object and the value of its property.
-    pub(super) fn eval_access(&mut self, access: &Access, span: Span, scope: ScopeId) -> (Value, Value) {
+    pub(super) fn eval_access(&mut self, access: &'a Access, span: Span, scope: ScopeId) -> (Value<'a>, Value<'a>) {
         let whole = self.eval(&access.object, scope);
         let base = whole.present();
         if base.is_nullish() {
             // Without `?.` this would throw, so the real object must get its value in a way that was not seen.
             let value =
-                if access.optional { Value::Undefined } else { Value::opaque(Reason::Changes, access.object.span) };
+                if access.optional { Value::Undefined } else { self.arena.opaque(Reason::Changes, access.object.span) };
             return (base, value);
         }
         let value = match &access.key {
             Key::Fixed(key, _) => self.read_property(&base, key, span, scope),
             computed => match self.eval_key(computed, scope) {
-                Ok((key, _)) => self.read_property(&base, &key, span, scope),
+                Ok((key, _)) => self.read_property(&base, key, span, scope),
                 Err(key) => self.get_computed(&base, &key, span),
             },
         };
         let may_be_skipped = access.optional && whole.options().len() > base.options().len();
-        let value =
-            if may_be_skipped { Value::either([value, Value::Undefined], whole.condition().cloned()) } else { value };
+        let value = if may_be_skipped {
+            self.arena.either([value, Value::Undefined], whole.condition().cloned())
+        } else {
+            value
+        };
         (base, value)
     }
 
-    pub(super) fn read_property(&mut self, base: &Value, key: &str, span: Span, scope: ScopeId) -> Value {
+    pub(super) fn read_property(&mut self, base: &Value<'a>, key: &'a str, span: Span, scope: ScopeId) -> Value<'a> {
         let value = self.get(base, key, span);
         let Some(object) = base.object().map(|id| self.object(id)) else { return value };
         let (born, user) = (object.born, self.scope(scope).module);
@@ -195,7 +199,13 @@ impl Evaluator<'_> {
         self.allow_for_change(value, key, if is_changed_here { user } else { maker }, born, span)
     }
 
-    fn logical(&mut self, operator: Logical, left: Value, span: Span, right: impl FnOnce(&mut Self) -> Value) -> Value {
+    fn logical(
+        &mut self,
+        operator: Logical,
+        left: Value<'a>,
+        span: Span,
+        right: impl FnOnce(&mut Self) -> Value<'a>,
+    ) -> Value<'a> {
         let keeps = |option: &Value| match operator {
             Logical::And => option.truthiness().map(|truthy| !truthy),
             Logical::Or => option.truthiness(),
@@ -204,7 +214,7 @@ impl Evaluator<'_> {
         let goes_on = match (operator, self.truth(&left, span)) {
             _ if left.options().iter().all(|option| keeps(option) == Some(true)) => return left,
             _ if left.options().iter().all(|option| keeps(option) == Some(false)) => Truth::Known(true),
-            (_, Truth::Known(_)) => Truth::Open(left.as_cause(span)),
+            (_, Truth::Known(_)) => Truth::Open(left.as_cause(self.arena, span)),
             (Logical::And, truth) => truth,
             (_, Truth::Expected(true, _)) => return left.present(),
             (_, truth) => truth.negated(),
@@ -222,21 +232,21 @@ impl Evaluator<'_> {
         }
         let kept = left.options().iter().filter(|option| keeps(option) != Some(false)).map(|option| match option {
             Value::Unknown(_) if operator == Logical::And && matches!(goes_on, Truth::Open(_)) => Value::Undefined,
-            other => other.clone(),
+            other => *other,
         });
         // After a missing feature, `&&` is false whatever follows.
         let right = match (operator, &goes_on, right.unknown()) {
             (Logical::And, Truth::Expected(false, _), Some(_)) if self.expectation(&right).is_none_or(|(it, _)| it) => {
-                Value::from_origin(Origin::Test { subject: left.clone(), negated: false }, span)
+                self.arena.unknown(Origin::Test { subject: left, negated: false }, span)
             }
             _ => right,
         };
-        Value::either(kept.chain([right]), goes_on.cause())
+        self.arena.either(kept.chain([right]), goes_on.cause())
     }
 
-    fn eval_assign(&mut self, assign: &Assign, span: Span, scope: ScopeId) -> Value {
-        let store = |this: &mut Self, value: Value| {
-            this.bind(&assign.target, Item::one(value.clone(), assign.value.span), scope, Binding::Assign);
+    fn eval_assign(&mut self, assign: &'a Assign, span: Span, scope: ScopeId) -> Value<'a> {
+        let store = |this: &mut Self, value: Value<'a>| {
+            this.bind(&assign.target, Item::one(value, assign.value.span), scope, Binding::Assign);
             value
         };
         let old = match (&assign.target, assign.operator) {

@@ -2,6 +2,7 @@
 //!
 //! It does no I/O and knows nothing of WebMCP: a [`Host`] loads modules and gives meaning to calls of unknown functions.
 
+mod arena;
 mod builtins;
 mod call;
 mod class;
@@ -29,6 +30,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{FileId, Literal, Span};
 use crate::syntax::ir::{ImportKind, Module};
+pub use arena::Arena;
 pub use call::Invocation;
 pub use element::Rendered;
 pub use focus::Focus;
@@ -46,19 +48,19 @@ const STEPS_PER_ENTRY: usize = 2_000_000;
 const DEEPEST_EVALUATION: usize = 2_500;
 
 /// What the evaluator asks of its user.
-pub trait Host {
+pub trait Host<'a> {
     fn resolve(&self, from: FileId, specifier: &str, kind: ImportKind) -> Resolution;
     fn focus(&self, module: &Module) -> Arc<Focus>;
     /// The module that defines a global which no loaded script has defined.
     fn provider(&self, global: &str, user: FileId) -> Option<Arc<Module>>;
     /// Whether an unknown value is there in the environment that the host cares about.
-    fn expects(&self, value: &Unknown) -> Option<bool>;
+    fn expects(&self, value: &Unknown<'a>) -> Option<bool>;
     /// Sees each call of an unknown function, and may give its result.
-    fn call(&self, evaluator: &mut Evaluator, call: &Invocation) -> Option<Value>;
+    fn call(&self, evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Option<Value<'a>>;
     /// Sees each write of a property, and says whether to store it.
-    fn assign(&self, evaluator: &mut Evaluator, base: &Value, slot: &Slot) -> bool;
+    fn assign(&self, evaluator: &mut Evaluator<'a>, base: &Value<'a>, slot: &Slot<'a>) -> bool;
     /// Sees each object and array that a literal makes.
-    fn object(&self, evaluator: &mut Evaluator, object: ObjectId);
+    fn object(&self, evaluator: &mut Evaluator<'a>, object: ObjectId);
     /// Sees each change that a probe makes to a variable, property or list that outlives it.
     fn change(&self, name: String, span: Span);
     /// Sees each read of a member of a value that it supplied.
@@ -66,7 +68,7 @@ pub trait Host {
     /// Whether a probe should enter a function of this name.
     fn follows(&self, function: &str, defined_at: Span, call: Span) -> bool;
     /// Sees each element in focus.
-    fn element(&self, evaluator: &mut Evaluator, element: &Rendered);
+    fn element(&self, evaluator: &mut Evaluator<'a>, element: &Rendered<'a>);
 }
 
 pub enum Resolution {
@@ -78,23 +80,24 @@ pub enum Resolution {
     Missing,
 }
 
-pub struct Evaluator<'h> {
-    host: &'h dyn Host,
-    objects: Vec<Object>,
-    scopes: Vec<scope::Scope>,
-    modules: Vec<module::Instance>,
+pub struct Evaluator<'a> {
+    host: &'a dyn Host<'a>,
+    pub arena: &'a Arena,
+    objects: Vec<Object<'a>>,
+    scopes: Vec<scope::Scope<'a>>,
+    modules: Vec<module::Instance<'a>>,
     module_of_file: FxHashMap<FileId, usize>,
     globals: ObjectId,
-    regions: Vec<Region>,
-    frames: Vec<call::Frame>,
+    regions: Vec<Region<'a>>,
+    frames: Vec<call::Frame<'a>>,
     scene: scene::Scene,
-    agenda: scene::Agenda,
-    patterns: builtins::Patterns,
+    agenda: scene::Agenda<'a>,
+    patterns: builtins::Patterns<'a>,
     /// The outermost element that is being rendered.
     document: Option<ObjectId>,
     is_expanding: bool,
     /// The last result of `JSON.stringify` and its argument, so that a copy through JSON keeps its spans.
-    stringified: Option<(Str, Value)>,
+    stringified: Option<(Str<'a>, Value<'a>)>,
     /// Orders the making of scopes, objects and regions.
     clock: u32,
     steps: usize,
@@ -118,10 +121,11 @@ pub struct Evaluator<'h> {
     pub stopped_at: Option<Span>,
 }
 
-impl<'h> Evaluator<'h> {
-    pub fn new(host: &'h dyn Host, entry: FileId) -> Self {
+impl<'a> Evaluator<'a> {
+    pub fn new(host: &'a dyn Host<'a>, arena: &'a Arena, entry: FileId) -> Self {
         let mut evaluator = Self {
             host,
+            arena,
             objects: Vec::new(),
             scopes: Vec::new(),
             modules: Vec::new(),
@@ -174,7 +178,7 @@ impl<'h> Evaluator<'h> {
     }
 
     pub fn has_steps(&self) -> bool {
-        self.steps <= self.step_limit
+        self.steps <= self.step_limit && !self.arena.is_full()
     }
 
     /// The steps since the host last found something.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::scope::{ScopeId, Variable};
-use super::{Evaluator, Focus, Kind, Origin, Reason, Resolution, Slot, Str, Value};
+use super::{Evaluator, Focus, Kind, Origin, Reason, Resolution, Slot, Value};
 use crate::model::Span;
 use crate::syntax::ir::{Export, ImportKind, Imported, Module, Name};
 
@@ -22,33 +22,33 @@ enum Role {
     Script,
 }
 
-pub(super) struct Instance {
-    pub module: Arc<Module>,
+pub(super) struct Instance<'a> {
+    pub module: &'a Module,
     pub focus: Arc<Focus>,
     scope: ScopeId,
     /// What each specifier gave: a namespace, or an unknown.
-    namespaces: FxHashMap<Name, Value>,
+    namespaces: FxHashMap<&'a str, Value<'a>>,
     /// CommonJS's `module`.
-    common: Option<Value>,
+    common: Option<Value<'a>>,
     pub is_classic: bool,
     pub uses_arguments: bool,
     pub is_entry: bool,
     /// One of its functions has been called.
     pub is_used: bool,
     /// Names that are being sought, or were sought in vain, behind its `export *`.
-    sought: FxHashSet<Name>,
+    sought: FxHashSet<&'a str>,
 }
 
-impl Evaluator<'_> {
+impl<'a> Evaluator<'a> {
     /// Runs the top level of a module that the host is interested in.
     pub fn run_entry(&mut self, module: &Arc<Module>) {
         self.module_of_file.insert(module.file, self.modules.len());
-        self.instantiate(module, self.host.focus(module), Role::Entry);
+        self.instantiate(module.clone(), self.host.focus(module), Role::Entry);
     }
 
     /// Runs a script that the program holds in a string, as the page will.
     pub fn run_embedded(&mut self, module: Module) {
-        self.instantiate(&Arc::new(module), Arc::new(Focus::everything()), Role::Entry);
+        self.instantiate(Arc::new(module), Arc::new(Focus::everything()), Role::Entry);
     }
 
     /// The index of a module, which is run if it has not been.
@@ -61,26 +61,27 @@ impl Evaluator<'_> {
         // A module's top level runs once, whoever asks first, so it does not count against that caller's steps.
         let (steps, limit, waste_start) = (self.steps, self.step_limit, self.steps_at_progress);
         self.step_limit = self.steps + super::STEPS_PER_ENTRY / 10;
-        self.as_if_at(0, |this| this.instantiate(module, this.host.focus(module), role));
+        self.as_if_at(0, |this| this.instantiate(module.clone(), this.host.focus(module), role));
         self.step_limit = limit + (self.steps - steps);
         self.steps_at_progress = self.steps_at_progress.max(waste_start + (self.steps - steps) / 2);
         index
     }
 
-    fn instantiate(&mut self, module: &Arc<Module>, focus: Arc<Focus>, role: Role) {
+    fn instantiate(&mut self, module: Arc<Module>, focus: Arc<Focus>, role: Role) {
+        let module = self.arena.keep_module(module);
         let is_entry = role == Role::Entry;
         let has_exports = module.outline.mentions("exports") && (role == Role::Import || !module.outline.is_universal);
         let (index, span) = (self.modules.len(), Span::new(module.file, 0..0));
         let scope = self.new_scope(None, index);
         let common = (module.is_classic() && has_exports).then(|| {
             let exports = self.record([], span);
-            let common = self.record([Slot::new("exports", exports.clone(), span)], span);
+            let common = self.record([Slot::new("exports", exports, span)], span);
             self.declare(scope, "exports", exports);
-            self.declare(scope, "module", common.clone());
+            self.declare(scope, "module", common);
             common
         });
         self.modules.push(Instance {
-            module: module.clone(),
+            module,
             focus: focus.clone(),
             scope,
             namespaces: FxHashMap::default(),
@@ -115,12 +116,12 @@ impl Evaluator<'_> {
         }
     }
 
-    pub(super) fn instance_of(&self, scope: ScopeId) -> &Instance {
+    pub(super) fn instance_of(&self, scope: ScopeId) -> &Instance<'a> {
         &self.modules[self.scope(scope).module]
     }
 
-    pub(super) fn module_of(&self, scope: ScopeId) -> &Arc<Module> {
-        &self.instance_of(scope).module
+    pub(super) fn module_of(&self, scope: ScopeId) -> &'a Module {
+        self.instance_of(scope).module
     }
 
     pub(super) fn is_in_focus(&self, span: Span, scope: ScopeId) -> bool {
@@ -130,17 +131,17 @@ impl Evaluator<'_> {
     pub(super) fn load_script(&mut self, module: usize, position: usize) {
         let Instance { module: page, focus, .. } = &self.modules[module];
         if focus.eager_imports.contains(&position) {
-            let (page, import) = (page.clone(), position);
+            let (page, import) = (*page, position);
             self.namespace(module, &page.imports[import].specifier, ImportKind::ScriptTag, page.imports[import].span);
         }
     }
 
-    fn namespace(&mut self, from: usize, specifier: &str, kind: ImportKind, span: Span) -> Value {
+    fn namespace(&mut self, from: usize, specifier: &'a str, kind: ImportKind, span: Span) -> Value<'a> {
         if let Some(namespace) = self.modules[from].namespaces.get(specifier) {
-            return namespace.clone();
+            return *namespace;
         }
         if !self.spend(STEPS_PER_IMPORT) {
-            return Value::opaque(Reason::Limit, span);
+            return self.arena.opaque(Reason::Limit, span);
         }
         let namespace = match self.host.resolve(self.modules[from].module.file, specifier, kind) {
             Resolution::Module(module) if kind == ImportKind::ScriptTag => {
@@ -149,23 +150,23 @@ impl Evaluator<'_> {
             }
             Resolution::Module(module) => self.namespace_of(&module, span),
             Resolution::Text(text) => {
-                self.record([Slot::new("default", Value::String(Str::literal(text)), span)], span)
+                self.record([Slot::new("default", self.arena.literal(self.arena.keep_literal(text)), span)], span)
             }
             Resolution::Globals => self.global("globalThis", span),
-            Resolution::Package => Value::from_origin(Origin::Package(specifier.into()), span),
-            Resolution::Missing => Value::opaque(Reason::MissingImport(specifier.into()), span),
+            Resolution::Package => self.arena.unknown(Origin::Package(specifier), span),
+            Resolution::Missing => self.arena.opaque(Reason::MissingImport(specifier), span),
         };
-        self.modules[from].namespaces.insert(specifier.into(), namespace.clone());
+        self.modules[from].namespaces.insert(specifier, namespace);
         namespace
     }
 
-    pub fn namespace_of(&mut self, module: &Arc<Module>, span: Span) -> Value {
+    pub fn namespace_of(&mut self, module: &Arc<Module>, span: Span) -> Value<'a> {
         let index = self.load(module, Role::Import);
         Value::Object(self.allocate(Kind::Namespace(index), span))
     }
 
-    pub(super) fn imported(&mut self, module: usize, position: usize, imported: &Imported, span: Span) -> Value {
-        let importer = self.modules[module].module.clone();
+    pub(super) fn imported(&mut self, module: usize, position: usize, imported: &'a Imported, span: Span) -> Value<'a> {
+        let importer = self.modules[module].module;
         let import = &importer.imports[position];
         let namespace = self.namespace(module, &import.specifier, import.kind, import.span);
         match (imported, self.kind(&namespace)) {
@@ -173,22 +174,24 @@ impl Evaluator<'_> {
             (Imported::Named(name), Some(&Kind::Namespace(exporter))) => {
                 let export = self.descend(|this| this.export(exporter, name, span)).flatten();
                 export.unwrap_or_else(|| match self.modules[exporter].module.errors.first() {
-                    Some(error) => Value::opaque(Reason::Unparsed, error.span),
-                    None => Value::opaque(Reason::MissingExport(name.clone()), import.span),
+                    Some(error) => self.arena.opaque(Reason::Unparsed, error.span),
+                    None => self.arena.opaque(Reason::MissingExport(name), import.span),
                 })
             }
             (Imported::Named(name), _) => self.get(&namespace, name, span),
         }
     }
 
-    pub(super) fn import_dynamically(&mut self, specifier: &Value, scope: ScopeId, span: Span) -> Value {
+    pub(super) fn import_dynamically(&mut self, specifier: &Value<'a>, scope: ScopeId, span: Span) -> Value<'a> {
         specifier.map(|option| match option.exact() {
-            Some(specifier) => self.namespace(self.scope(scope).module, &specifier, ImportKind::Dynamic, span),
-            None => Value::derived([option.clone()], span),
+            Some(specifier) => {
+                self.namespace(self.scope(scope).module, self.arena.keep_text(specifier), ImportKind::Dynamic, span)
+            }
+            None => self.arena.derived([*option], span),
         })
     }
 
-    pub(super) fn require(&mut self, specifier: &Value, scope: ScopeId, span: Span) -> Value {
+    pub(super) fn require(&mut self, specifier: &Value<'a>, scope: ScopeId, span: Span) -> Value<'a> {
         let namespace = self.import_dynamically(specifier, scope, span);
         match self.kind(&namespace) {
             Some(&Kind::Namespace(module)) if self.modules[module].common.is_some() || self.is_data(module) => {
@@ -202,10 +205,10 @@ impl Evaluator<'_> {
         self.modules[module].module.outline.mentions.is_empty()
     }
 
-    pub(super) fn export(&mut self, index: usize, name: &str, span: Span) -> Option<Value> {
+    pub(super) fn export(&mut self, index: usize, name: &'a str, span: Span) -> Option<Value<'a>> {
         let Instance { module, scope, common, .. } = &self.modules[index];
-        let (module, scope) = (module.clone(), *scope);
-        if let Some(common) = common.clone() {
+        let (module, scope) = (*module, *scope);
+        if let Some(common) = *common {
             let exports = self.get(&common, "exports", span);
             let named = self.get(&exports, name, span);
             return Some(if name == "default" && named.object().is_none() { exports } else { named });
@@ -217,7 +220,7 @@ impl Evaluator<'_> {
                 let data = self.export(index, "default", span)?;
                 return Some(self.get(&data, name, span));
             }
-            None if !self.modules[index].sought.insert(name.into()) => return None,
+            None if !self.modules[index].sought.insert(name) => return None,
             None => {}
         }
         let mut outside = None;
@@ -236,8 +239,8 @@ impl Evaluator<'_> {
     }
 
     /// The namespaces behind `export *`. A module that cannot have the name `wanted` is not run.
-    fn re_exported(&mut self, index: usize, wanted: Option<&str>) -> Vec<Value> {
-        let module = self.modules[index].module.clone();
+    fn re_exported(&mut self, index: usize, wanted: Option<&str>) -> Vec<Value<'a>> {
+        let module = self.modules[index].module;
         let mut namespaces = Vec::new();
         for import in module.imports.iter().filter(|import| import.kind == ImportKind::ReExportAll) {
             if let (Some(name), Resolution::Module(inner)) =
@@ -255,15 +258,17 @@ impl Evaluator<'_> {
         namespaces
     }
 
-    pub(super) fn export_names(&mut self, index: usize) -> Vec<Name> {
-        let mut names: Vec<Name> = self.modules[index].module.exports.keys().cloned().collect();
+    pub(super) fn export_names(&mut self, index: usize) -> Vec<&'a str> {
+        let mut names: Vec<&'a str> = self.modules[index].module.exports.keys().map(Name::as_str).collect();
         let (mut waiting, mut seen) = (vec![index], FxHashSet::from_iter([index]));
         while let Some(outer) = waiting.pop() {
             for namespace in self.re_exported(outer, None) {
                 if let Some(&Kind::Namespace(inner)) = self.kind(&namespace)
                     && seen.insert(inner)
                 {
-                    names.extend(self.modules[inner].module.exports.keys().filter(|name| *name != "default").cloned());
+                    names.extend(
+                        self.modules[inner].module.exports.keys().filter(|name| *name != "default").map(Name::as_str),
+                    );
                     waiting.push(inner);
                 }
             }
@@ -273,7 +278,7 @@ impl Evaluator<'_> {
         names
     }
 
-    pub(super) fn global(&mut self, name: &str, span: Span) -> Value {
+    pub(super) fn global(&mut self, name: &'a str, span: Span) -> Value<'a> {
         if let Some(value) = self.defined_global(name, span) {
             return value;
         }
@@ -282,21 +287,21 @@ impl Evaluator<'_> {
             let exported = |this: &mut Self, name| this.export(index, name, span).filter(|value| !value.is_nullish());
             self.defined_global(name, span).or_else(|| exported(self, name)).or_else(|| exported(self, "default"))
         });
-        provided.unwrap_or_else(|| Value::from_origin(Origin::Global(name.into()), span))
+        provided.unwrap_or_else(|| self.arena.unknown(Origin::Global(name), span))
     }
 
     /// The names that scripts have assigned on the global object.
-    pub fn assigned_globals(&self) -> impl Iterator<Item = (&Name, Span)> {
+    pub fn assigned_globals(&self) -> impl Iterator<Item = (&str, Span)> {
         self.object(self.globals).properties.iter().map(|(name, property)| (name, property.key_span))
     }
 
-    fn defined_global(&mut self, name: &str, span: Span) -> Option<Value> {
+    fn defined_global(&mut self, name: &'a str, span: Span) -> Option<Value<'a>> {
         if self.object(self.globals).properties.contains_key(name) {
             let value = self.slot(self.globals, name, span).value;
             // Any script may change a global flag.
             let is_flag = value.options().iter().all(|it| it.is_nullish() || matches!(it, Value::Bool(_)));
             return Some(if is_flag {
-                Value::either([value, Value::opaque(Reason::Changes, span)], None)
+                self.arena.either([value, self.arena.opaque(Reason::Changes, span)], None)
             } else {
                 value
             });
@@ -312,8 +317,8 @@ impl Evaluator<'_> {
         })
     }
 
-    pub(super) fn set_global(&mut self, slot: Slot) {
-        match self.classic_scope_with(&slot.key) {
+    pub(super) fn set_global(&mut self, slot: Slot<'a>) {
+        match self.classic_scope_with(slot.key) {
             Some(holder) => self.assign_variable(holder, slot),
             None => self.define(self.globals, slot),
         }

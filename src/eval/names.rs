@@ -2,7 +2,6 @@
 
 use hashbrown::HashTable;
 
-use crate::syntax::ir::Name;
 use crate::syntax::name_hash;
 
 /// Up to this many entries, a search is quicker than an index, which costs an allocation.
@@ -10,8 +9,8 @@ const MOST_UNINDEXED: usize = 12;
 
 /// A map that keeps the order of insertion. Nearly all of them are tiny.
 #[derive(Clone, Debug)]
-pub struct NameMap<V> {
-    entries: Vec<(u64, Name, V)>,
+pub struct NameMap<'a, V> {
+    entries: Vec<(u64, &'a str, V)>,
     index: Option<Box<HashTable<usize>>>,
 }
 
@@ -25,15 +24,15 @@ impl<'s> From<&'s str> for Sought<'s> {
     }
 }
 
-impl<V> Default for NameMap<V> {
+impl<V> Default for NameMap<'_, V> {
     fn default() -> Self {
         Self { entries: Vec::new(), index: None }
     }
 }
 
-impl<V> NameMap<V> {
+impl<'a, V> NameMap<'a, V> {
     fn position(&self, Sought(hash, name): Sought) -> Option<usize> {
-        let is_it = |entry: &(u64, Name, V)| entry.0 == hash && entry.1 == name;
+        let is_it = |entry: &(u64, &'a str, V)| entry.0 == hash && entry.1 == name;
         match &self.index {
             Some(index) => index.find(hash, |&at| is_it(&self.entries[at])).copied(),
             None => self.entries.iter().position(is_it),
@@ -52,13 +51,13 @@ impl<V> NameMap<V> {
         self.get(name).is_some()
     }
 
-    pub fn insert(&mut self, name: &str, value: V) {
+    pub fn insert(&mut self, name: &'a str, value: V) {
         let sought = Sought::from(name);
         if let Some(at) = self.position(sought) {
             self.entries[at].2 = value;
             return;
         }
-        self.entries.push((sought.0, name.into(), value));
+        self.entries.push((sought.0, name, value));
         self.extend_index();
     }
 
@@ -76,17 +75,17 @@ impl<V> NameMap<V> {
         self.entries.reserve(more);
     }
 
-    pub fn retain(&mut self, mut keeps: impl FnMut(&Name) -> bool) {
+    pub fn retain(&mut self, mut keeps: impl FnMut(&str) -> bool) {
         self.entries.retain(|(_, name, _)| keeps(name));
         self.index = None;
         self.extend_index();
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&Name, &V)> + Clone {
-        self.entries.iter().map(|(_, name, value)| (name, value))
+    pub fn iter(&self) -> impl Iterator<Item = (&'a str, &V)> + Clone {
+        self.entries.iter().map(|(_, name, value)| (*name, value))
     }
 
-    pub fn keys(&self) -> impl Iterator<Item = &Name> + Clone {
+    pub fn keys(&self) -> impl Iterator<Item = &'a str> + Clone {
         self.iter().map(|(name, _)| name)
     }
 }
@@ -97,8 +96,9 @@ mod tests {
 
     #[test]
     fn order_and_values_survive_growing_and_shrinking() {
+        let names: Vec<String> = (0..40).chain([7]).map(|number| format!("k{number}")).collect();
         let mut map = NameMap::default();
-        (0..40).chain([7]).enumerate().for_each(|(value, key)| map.insert(&format!("k{key}"), value));
+        names.iter().enumerate().for_each(|(value, name)| map.insert(name, value));
         assert_eq!((map.get("k7"), map.get("k39"), map.get("k40")), (Some(&40), Some(&39), None));
         map.retain(|name| name.len() == 3);
         assert_eq!((map.get("k7"), map.get("k39")), (None, Some(&39)));

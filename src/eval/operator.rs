@@ -1,24 +1,22 @@
 use std::cmp::Ordering;
 
-use super::{Evaluator, Item, Kind, Origin, Value};
+use super::{Arena, Evaluator, Item, Kind, Origin, Value};
 use crate::model::Span;
 use crate::syntax::ir::{Binary, Unary};
 
 /// An operator is applied to each pair of options only up to this many pairs.
 const MOST_PAIRS: usize = 256;
 
-impl Evaluator<'_> {
-    pub(super) fn unary(&mut self, operator: Unary, operand: &Value, span: Span) -> Value {
-        let unknown = || Value::derived([operand.clone()], span);
+impl<'a> Evaluator<'a> {
+    pub(super) fn unary(&mut self, operator: Unary, operand: &Value<'a>, span: Span) -> Value<'a> {
+        let unknown = || self.arena.derived([*operand], span);
         match operator {
             Unary::Void | Unary::Delete => Value::Undefined,
-            Unary::Not => presence_test(operand, true, span),
-            Unary::TypeOf if self.expectation(operand).is_some() => {
-                Value::from_origin(Origin::TypeOf(operand.clone()), span)
-            }
+            Unary::Not => presence_test(self.arena, operand, true, span),
+            Unary::TypeOf if self.expectation(operand).is_some() => self.arena.unknown(Origin::TypeOf(*operand), span),
             Unary::TypeOf => operand.map(|option| match self.type_of(option) {
-                Some(name) => Value::text(name, span),
-                None => Value::from_origin(Origin::TypeOf(option.clone()), span),
+                Some(name) => self.arena.text(name, span),
+                None => self.arena.unknown(Origin::TypeOf(*option), span),
             }),
             Unary::Negate => operand.map(|it| it.to_number().map_or_else(unknown, |number| Value::Number(-number))),
             Unary::Plus => operand.map(|it| it.to_number().map_or_else(unknown, Value::Number)),
@@ -26,7 +24,7 @@ impl Evaluator<'_> {
         }
     }
 
-    pub fn type_of(&self, value: &Value) -> Option<&'static str> {
+    pub fn type_of(&self, value: &Value<'a>) -> Option<&'static str> {
         Some(match value {
             Value::Undefined => "undefined",
             Value::Bool(_) => "boolean",
@@ -40,10 +38,10 @@ impl Evaluator<'_> {
     }
 
     /// A chain of `+`. From the first string on, it is one concatenation.
-    pub(super) fn sum(&mut self, terms: &[Item], span: Span) -> Value {
+    pub(super) fn sum(&mut self, terms: &[Item<'a>], span: Span) -> Value<'a> {
         let is_text =
             |value: &Value| value.options().iter().all(|it| matches!(it, Value::String(_) | Value::Object(_)));
-        let mut total = terms[0].clone();
+        let mut total = terms[0];
         for (index, term) in terms.iter().enumerate().skip(1) {
             if is_text(&total.value) || is_text(&term.value) {
                 return self.concatenate(&[&[total], &terms[index..]].concat(), span);
@@ -53,38 +51,37 @@ impl Evaluator<'_> {
         total.value
     }
 
-    pub(super) fn binary(&mut self, operator: Binary, left: &Value, right: &Value, span: Span) -> Value {
+    pub(super) fn binary(&mut self, operator: Binary, left: &Value<'a>, right: &Value<'a>, span: Span) -> Value<'a> {
         if let Binary::Equal { negated, .. } = operator
             && let Some(test) =
                 self.feature_test(left, right, negated, span).or_else(|| self.feature_test(right, left, negated, span))
         {
             return test;
         }
-        let unknown = || Value::derived([left.clone(), right.clone()], span);
+        let unknown = || self.arena.derived([*left, *right], span);
         if left.options().len() * right.options().len() > MOST_PAIRS {
             return unknown();
         }
         let mut shared_unknown = None;
         left.map(|left| {
             right.map(|right| {
-                self.apply(operator, left, right, span)
-                    .unwrap_or_else(|| shared_unknown.get_or_insert_with(unknown).clone())
+                self.apply(operator, left, right, span).unwrap_or_else(|| *shared_unknown.get_or_insert_with(unknown))
             })
         })
     }
 
     /// `feature === undefined` or `typeof feature === "function"`, kept as a test of that feature.
-    fn feature_test(&self, tested: &Value, against: &Value, negated: bool, span: Span) -> Option<Value> {
+    fn feature_test(&self, tested: &Value<'a>, against: &Value<'a>, negated: bool, span: Span) -> Option<Value<'a>> {
         let (subject, holds_if_absent) = match (tested.unknown().map(|it| it.origin()), against) {
             (Some(Origin::TypeOf(subject)), _) => (subject, against.exact()? == "undefined"),
             (_, Value::Undefined | Value::Null) => (tested, true),
             (Some(Origin::Test { .. }), Value::Bool(expected)) => (tested, !expected),
             _ => return None,
         };
-        self.expectation(subject).map(|_| presence_test(subject, holds_if_absent != negated, span))
+        self.expectation(subject).map(|_| presence_test(self.arena, subject, holds_if_absent != negated, span))
     }
 
-    fn apply(&mut self, operator: Binary, left: &Value, right: &Value, span: Span) -> Option<Value> {
+    fn apply(&mut self, operator: Binary, left: &Value<'a>, right: &Value<'a>, span: Span) -> Option<Value<'a>> {
         let is_text = |value: &Value| matches!(value, Value::String(_) | Value::Object(_));
         let arithmetic =
             |compute: fn(f64, f64) -> f64| Some(Value::Number(compute(left.to_number()?, right.to_number()?)));
@@ -97,7 +94,7 @@ impl Evaluator<'_> {
         };
         match operator {
             Binary::Add if is_text(left) || is_text(right) => {
-                Some(self.concatenate(&[Item::one(left.clone(), span), Item::one(right.clone(), span)], span))
+                Some(self.concatenate(&[Item::one(*left, span), Item::one(*right, span)], span))
             }
             Binary::Add => arithmetic(|a, b| a + b),
             Binary::Subtract => arithmetic(|a, b| a - b),
@@ -112,22 +109,22 @@ impl Evaluator<'_> {
             Binary::GreaterOrEqual => compare(Ordering::is_ge),
             Binary::In => {
                 let key = self.property_key(left, span)?;
-                Some(self.has_property(right, &key, span))
+                Some(self.has_property(right, key, span))
             }
             Binary::InstanceOf => self.is_instance(left, right, span).map(Value::Bool),
             Binary::Other => None,
         }
     }
 
-    pub(super) fn has_property(&mut self, base: &Value, key: &str, span: Span) -> Value {
+    pub(super) fn has_property(&mut self, base: &Value<'a>, key: &'a str, span: Span) -> Value<'a> {
         let is_listed = base.object().is_some_and(|id| self.object(id).properties.contains_key(key));
         self.get(base, key, span).map(|value| match value {
-            Value::Unknown(_) if !is_listed => presence_test(value, false, span),
+            Value::Unknown(_) if !is_listed => presence_test(self.arena, value, false, span),
             _ => Value::Bool(is_listed || !matches!(value, Value::Undefined)),
         })
     }
 
-    fn is_instance(&mut self, value: &Value, class: &Value, span: Span) -> Option<bool> {
+    fn is_instance(&mut self, value: &Value<'a>, class: &Value<'a>, span: Span) -> Option<bool> {
         let Some(id) = value.object() else { return value.unknown().is_none().then_some(false) };
         let prototype = class.object().map(|class| self.slot(class, "prototype", span).value.object());
         match (class.unknown().and_then(|class| class.global()), &self.object(id).kind, prototype) {
@@ -149,15 +146,15 @@ impl Evaluator<'_> {
 }
 
 /// `!!value`, or `!value` when negated.
-pub(super) fn presence_test(value: &Value, negated: bool, span: Span) -> Value {
+pub(super) fn presence_test<'a>(arena: &'a Arena, value: &Value<'a>, negated: bool, span: Span) -> Value<'a> {
     match value.truthiness() {
         Some(truthy) => Value::Bool(truthy != negated),
-        None => Value::from_origin(Origin::Test { subject: value.clone(), negated }, span),
+        None => arena.unknown(Origin::Test { subject: *value, negated }, span),
     }
 }
 
 /// `===`, or `==` when not strict, on single values.
-pub(super) fn equals(left: &Value, right: &Value, strict: bool) -> Option<bool> {
+pub(super) fn equals<'a>(left: &Value<'a>, right: &Value<'a>, strict: bool) -> Option<bool> {
     match (left, right) {
         (Value::Unknown(_) | Value::Either(_), _) | (_, Value::Unknown(_) | Value::Either(_)) => None,
         (Value::Number(left), Value::Number(right)) => Some(left == right),

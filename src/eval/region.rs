@@ -7,55 +7,55 @@ use crate::model::Span;
 /// How many conditional writes to one place are kept apart.
 const MOST_WRITES: usize = 12;
 
-#[derive(Clone, Debug)]
-pub struct Region {
+#[derive(Clone, Copy)]
+pub struct Region<'a> {
     pub id: u32,
     /// Variables and objects made before this time outlive the region.
     pub floor: u32,
-    pub doubt: Doubt,
+    pub doubt: Doubt<'a>,
 }
 
-#[derive(Clone, Debug)]
-pub enum Doubt {
+#[derive(Clone, Copy)]
+pub enum Doubt<'a> {
     /// Runs or not, as this condition has it.
-    Open(Unknown),
+    Open(Unknown<'a>),
     /// Runs any number of times.
-    Repeated(Unknown),
+    Repeated(Unknown<'a>),
     /// Does not run where the host's expectation of this feature holds.
-    Unexpected(Unknown),
+    Unexpected(Unknown<'a>),
 }
 
-#[derive(Clone, Debug)]
-pub enum Truth {
+#[derive(Clone, Copy)]
+pub enum Truth<'a> {
     Known(bool),
     /// A test for a feature, with the outcome that the host expects.
-    Expected(bool, Unknown),
-    Open(Unknown),
+    Expected(bool, Unknown<'a>),
+    Open(Unknown<'a>),
 }
 
 /// The storage of a variable or property.
-#[derive(Clone, Debug)]
-pub struct Cell {
-    value: Value,
+#[derive(Clone, Copy)]
+pub struct Cell<'a> {
+    value: Value<'a>,
     /// What the region that last wrote it sees.
-    within: Option<Box<(u32, Value)>>,
+    within: Option<&'a (u32, Value<'a>)>,
 }
 
-impl Cell {
-    pub fn new(value: Value) -> Self {
+impl<'a> Cell<'a> {
+    pub fn new(value: Value<'a>) -> Self {
         Self { value, within: None }
     }
 }
 
-impl Doubt {
-    pub fn cause(&self) -> &Unknown {
+impl<'a> Doubt<'a> {
+    pub fn cause(&self) -> &Unknown<'a> {
         let (Doubt::Open(cause) | Doubt::Repeated(cause) | Doubt::Unexpected(cause)) = self;
         cause
     }
 }
 
-impl Truth {
-    pub fn negated(self) -> Truth {
+impl<'a> Truth<'a> {
+    pub fn negated(self) -> Truth<'a> {
         match self {
             Truth::Known(value) => Truth::Known(!value),
             Truth::Expected(value, feature) => Truth::Expected(!value, feature),
@@ -63,26 +63,26 @@ impl Truth {
         }
     }
 
-    pub fn cause(&self) -> Option<Unknown> {
+    pub fn cause(&self) -> Option<Unknown<'a>> {
         match self {
             Truth::Known(_) => None,
-            Truth::Expected(_, cause) | Truth::Open(cause) => Some(cause.clone()),
+            Truth::Expected(_, cause) | Truth::Open(cause) => Some(*cause),
         }
     }
 }
 
-impl Evaluator<'_> {
-    pub fn regions(&self) -> &[Region] {
+impl<'a> Evaluator<'a> {
+    pub fn regions(&self) -> &[Region<'a>] {
         &self.regions
     }
 
-    pub(super) fn enter_region(&mut self, doubt: Doubt, floor: u32) {
+    pub(super) fn enter_region(&mut self, doubt: Doubt<'a>, floor: u32) {
         let floor = floor.max(self.regions.last().map_or(0, |outer| outer.floor));
         let id = self.next_time();
         self.regions.push(Region { id, floor, doubt });
     }
 
-    pub fn within<T>(&mut self, doubt: Option<Doubt>, run: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn within<T>(&mut self, doubt: Option<Doubt<'a>>, run: impl FnOnce(&mut Self) -> T) -> T {
         let depth = self.regions.len();
         if let Some(doubt) = doubt {
             self.enter_region(doubt, self.clock + 1);
@@ -93,72 +93,73 @@ impl Evaluator<'_> {
     }
 
     /// Runs `run` unless `truth` is known to be false.
-    pub fn when<T>(&mut self, truth: &Truth, run: impl FnOnce(&mut Self) -> T) -> Option<T> {
+    pub fn when<T>(&mut self, truth: &Truth<'a>, run: impl FnOnce(&mut Self) -> T) -> Option<T> {
         let doubt = match truth {
             Truth::Known(false) => return None,
             Truth::Known(true) | Truth::Expected(true, _) => None,
-            Truth::Expected(false, feature) => Some(Doubt::Unexpected(feature.clone())),
-            Truth::Open(condition) => Some(Doubt::Open(condition.clone())),
+            Truth::Expected(false, feature) => Some(Doubt::Unexpected(*feature)),
+            Truth::Open(condition) => Some(Doubt::Open(*condition)),
         };
         Some(self.within(doubt, run))
     }
 
     /// Runs `run` as often as an item is present.
-    pub fn as_often_as<T>(&mut self, presence: &Presence, run: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn as_often_as<T>(&mut self, presence: &Presence<'a>, run: impl FnOnce(&mut Self) -> T) -> T {
         let doubt = match presence {
             Presence::One => None,
-            Presence::Maybe(condition) => Some(Doubt::Open(condition.clone())),
-            Presence::Many(list) => Some(Doubt::Repeated(list.clone())),
+            Presence::Maybe(condition) => Some(Doubt::Open(*condition)),
+            Presence::Many(list) => Some(Doubt::Repeated(*list)),
         };
         self.within(doubt, run)
     }
 
     /// How often the running code runs for each time that something made at `born` is made.
-    pub(super) fn presence_since(&self, born: u32) -> Presence {
+    pub(super) fn presence_since(&self, born: u32) -> Presence<'a> {
         let outlived = self.regions.iter().rev().take_while(|region| born < region.floor);
         outlived.fold(Presence::One, |presence, region| match (&region.doubt, presence) {
-            (Doubt::Repeated(list), _) => Presence::Many(list.clone()),
-            (doubt, Presence::One) => Presence::Maybe(doubt.cause().clone()),
+            (Doubt::Repeated(list), _) => Presence::Many(*list),
+            (doubt, Presence::One) => Presence::Maybe(*doubt.cause()),
             (_, inner) => inner,
         })
     }
 
-    pub(super) fn read_cell(&self, cell: &Cell) -> Value {
-        match cell.within.as_deref() {
-            Some((region, value)) if self.regions.iter().any(|open| open.id == *region) => value.clone(),
-            _ => cell.value.clone(),
+    pub(super) fn read_cell(&self, cell: &Cell<'a>) -> Value<'a> {
+        match cell.within {
+            Some((region, value)) if self.regions.iter().any(|open| open.id == *region) => *value,
+            _ => cell.value,
         }
     }
 
     /// What `old`, which belongs to something made at `born`, holds after a write.
-    pub(super) fn written<'c>(&self, old: impl FnOnce() -> Option<&'c Cell>, born: u32, value: Value) -> Cell {
+    pub(super) fn written(&self, old: impl FnOnce() -> Option<Cell<'a>>, born: u32, value: Value<'a>) -> Cell<'a> {
         let presence = self.presence_since(born);
         let (Some(cause), Some(region)) = (presence.cause(), self.regions.last()) else { return Cell::new(value) };
-        let old = old().map_or(Value::Undefined, |cell| cell.value.clone());
+        let old = old().map_or(Value::Undefined, |cell| cell.value);
         let is_new = !old.options().iter().any(|option| option.is_same(&value));
         let is_crowded = old.options().len() >= MOST_WRITES;
-        let again = (is_new && (is_crowded || matches!(presence, Presence::Many(_)))).then(|| cause.clone().into());
-        let old = if is_crowded { Value::either(old.options()[..MOST_WRITES / 2].iter().cloned(), None) } else { old };
-        let joined = Value::either([old, value.clone()].into_iter().chain(again), Some(cause.clone()));
-        Cell { value: joined, within: Some(Box::new((region.id, value))) }
+        let again = (is_new && (is_crowded || matches!(presence, Presence::Many(_)))).then(|| (*cause).into());
+        let old =
+            if is_crowded { self.arena.either(old.options()[..MOST_WRITES / 2].iter().cloned(), None) } else { old };
+        let joined = self.arena.either([old, value].into_iter().chain(again), Some(*cause));
+        Cell { value: joined, within: Some(self.arena.keep((region.id, value))) }
     }
 
-    pub fn truth(&self, value: &Value, span: Span) -> Truth {
+    pub fn truth(&self, value: &Value<'a>, span: Span) -> Truth<'a> {
         match (value.truthiness(), self.expectation(value)) {
             (Some(known), _) => Truth::Known(known),
             (_, Some((expected, feature))) => Truth::Expected(expected, feature),
-            _ => Truth::Open(value.as_cause(span)),
+            _ => Truth::Open(value.as_cause(self.arena, span)),
         }
     }
 
     /// Whether the host expects the value to be truthy, and on account of which feature.
-    pub fn expectation(&self, value: &Value) -> Option<(bool, Unknown)> {
+    pub fn expectation(&self, value: &Value<'a>) -> Option<(bool, Unknown<'a>)> {
         match value {
             Value::Unknown(unknown) => match unknown.origin() {
                 Origin::Test { subject, negated } => {
                     self.expectation(subject).map(|(expected, feature)| (expected != *negated, feature))
                 }
-                _ => self.host.expects(unknown).map(|expected| (expected, unknown.clone())),
+                _ => self.host.expects(unknown).map(|expected| (expected, *unknown)),
             },
             // Feature tests are written to pick whichever option is there.
             Value::Either(either) => {

@@ -32,8 +32,8 @@ pub(super) struct Scene {
 }
 
 #[derive(Default)]
-pub(super) struct Agenda {
-    callbacks: VecDeque<Callback>,
+pub(super) struct Agenda<'a> {
+    callbacks: VecDeque<Callback<'a>>,
     /// Functions that their module never names, then the others, which the first may yet call.
     uncalled: [VecDeque<Uncalled>; 2],
     /// Those of other modules, which wait until their module is used.
@@ -42,11 +42,11 @@ pub(super) struct Agenda {
     fruitless_runs: FxHashMap<Span, usize>,
 }
 
-struct Callback {
-    function: Value,
+struct Callback<'a> {
+    function: Value<'a>,
     /// The call that may run it. Without one it is certain to run, with no arguments.
-    caller: Option<Unknown>,
-    regions: Vec<Region>,
+    caller: Option<Unknown<'a>>,
+    regions: Vec<Region<'a>>,
     scene: Scene,
 }
 
@@ -59,7 +59,7 @@ struct Uncalled {
     lineage: Rc<[Span]>,
 }
 
-impl Evaluator<'_> {
+impl<'a> Evaluator<'a> {
     pub fn activation(&self) -> u32 {
         self.scene.activation
     }
@@ -83,7 +83,7 @@ impl Evaluator<'_> {
     }
 
     /// Queues a callback, to run under the conditions that hold now.
-    pub fn defer(&mut self, function: Value, caller: Option<Unknown>) {
+    pub fn defer(&mut self, function: Value<'a>, caller: Option<Unknown<'a>>) {
         let callback = Callback { function, caller, regions: self.regions.clone(), scene: self.scene.clone() };
         if self.scene.follows_everything {
             self.run_callback(&callback);
@@ -106,7 +106,7 @@ impl Evaluator<'_> {
         }
     }
 
-    pub(super) fn note_home(&mut self, method: &Value, home: ObjectId) {
+    pub(super) fn note_home(&mut self, method: &Value<'a>, home: ObjectId) {
         let Agenda { uncalled: [first, second], elsewhere, .. } = &mut self.agenda;
         for latest in [first.back_mut(), second.back_mut(), elsewhere.last_mut()].into_iter().flatten() {
             if Some(latest.function) == method.object() {
@@ -177,12 +177,11 @@ impl Evaluator<'_> {
         makers.iter().for_each(|maker| self.enter(maker));
     }
 
-    fn run_callback(&mut self, callback: &Callback) {
+    fn run_callback(&mut self, callback: &Callback<'a>) {
         let span = callback.caller.as_ref().map_or(self.object(self.globals).span, Unknown::span);
         let given = callback.caller.as_ref().map(|caller| {
-            let value =
-                Value::from_origin(Origin::Member { base: caller.clone().into(), key: ANY_ELEMENT.into() }, span);
-            Item { value, span, presence: Presence::Many(caller.clone()) }
+            let value = self.arena.unknown(Origin::Member { base: (*caller).into(), key: ANY_ELEMENT }, span);
+            Item { value, span, presence: Presence::Many(*caller) }
         });
         if callback.caller.is_some() && !self.scene.follows_everything {
             self.scene.activation = self.scene.start;
@@ -190,7 +189,7 @@ impl Evaluator<'_> {
         if callback.caller.is_none() {
             self.scene.hook = callback.function.object().map(|id| self.object(id).span);
         }
-        let doubt = callback.caller.clone().map(Doubt::Open);
+        let doubt = callback.caller.map(Doubt::Open);
         self.within(doubt, |this| {
             this.call(
                 &callback.function,
@@ -201,7 +200,13 @@ impl Evaluator<'_> {
         });
     }
 
-    fn in_scene(&mut self, parent: &Scene, function: Option<Span>, regions: Vec<Region>, run: impl FnOnce(&mut Self)) {
+    fn in_scene(
+        &mut self,
+        parent: &Scene,
+        function: Option<Span>,
+        regions: Vec<Region<'a>>,
+        run: impl FnOnce(&mut Self),
+    ) {
         if let Some(function) = function {
             let fruitless = self.agenda.fruitless_runs.entry(function).or_default();
             if *fruitless >= MOST_FRUITLESS_RUNS || parent.lineage.contains(&function) {
@@ -229,8 +234,8 @@ impl Evaluator<'_> {
         let span = self.object(id).span;
         let scene = Scene { activation: self.clock, lineage: uncalled.lineage.clone(), ..Scene::default() };
         self.in_scene(&scene, Some(span), Vec::new(), |this| {
-            let doubt = Some(Doubt::Open(Value::Undefined.as_cause(span)));
-            let Kind::Function(function, scope) = this.object(id).kind.clone() else {
+            let doubt = Some(Doubt::Open(Value::Undefined.as_cause(self.arena, span)));
+            let Kind::Function(function, scope) = this.object(id).kind else {
                 this.within(doubt, |this| this.instance(&Value::Object(id)));
                 return;
             };
@@ -239,11 +244,11 @@ impl Evaluator<'_> {
             let receiver = this.instance(&class).unwrap_or_else(|| {
                 // Whoever calls the method may have added to its object, as frameworks do.
                 let receiver = this.allocate(Kind::Plain, span);
-                let added = Value::opaque(Reason::Changes, span).as_cause(span);
+                let added = self.arena.opaque(Reason::Changes, span).as_cause(self.arena, span);
                 (this.object_mut(receiver).prototype, this.object_mut(receiver).rest) = (uncalled.home, Some(added));
                 Value::Object(receiver)
             });
-            let arguments = this.made_up_arguments(&function, scope);
+            let arguments = this.made_up_arguments(function, scope);
             if !std::mem::replace(&mut this.object_mut(id).was_called, true) {
                 // What the set-up above made is older than this call, and other code may have changed it.
                 this.scene.start = this.next_time();
@@ -252,9 +257,10 @@ impl Evaluator<'_> {
         });
     }
 
-    pub(super) fn made_up_arguments(&mut self, function: &Function, scope: ScopeId) -> Vec<Item> {
-        let unknown = |name: Option<&str>, span| {
-            Unknown::new(Origin::Parameter { function: function.span, name: name.unwrap_or("{…}").into() }, span)
+    pub(super) fn made_up_arguments(&mut self, function: &'a Function, scope: ScopeId) -> Vec<Item<'a>> {
+        let arena = self.arena;
+        let unknown = |name: Option<&'a str>, span| {
+            Unknown::new(arena, Origin::Parameter { function: function.span, name: name.unwrap_or("{…}") }, span)
         };
         let mut arguments = Vec::new();
         for parameter in &function.parameters {
@@ -275,13 +281,19 @@ impl Evaluator<'_> {
 
     /// Calls `function` as an outside caller would at any later time, following everything that it does for at most
     /// `steps`. Gives each value that it may return, or nothing if the steps ran out.
-    pub fn probe(&mut self, function: ObjectId, this: &Value, arguments: &[Item], steps: usize) -> Option<Vec<Item>> {
+    pub fn probe(
+        &mut self,
+        function: ObjectId,
+        this: &Value<'a>,
+        arguments: &[Item<'a>],
+        steps: usize,
+    ) -> Option<Vec<Item<'a>>> {
         let span = self.object(function).span;
         let mut results = None;
         self.probed_calls.clear();
         self.step_limit = self.steps + steps;
         self.in_scene(&Scene { follows_everything: true, ..Scene::default() }, None, Vec::new(), |evaluator| {
-            let doubt = Some(Doubt::Open(Value::Undefined.as_cause(span)));
+            let doubt = Some(Doubt::Open(Value::Undefined.as_cause(self.arena, span)));
             let returned = evaluator.within(doubt, |evaluator| evaluator.results(function, this, arguments, span).1);
             results = evaluator.has_steps().then_some(returned);
         });

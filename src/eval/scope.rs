@@ -1,7 +1,5 @@
 //! Variables: declaring, reading, assigning and destructuring.
 
-use std::sync::Arc;
-
 use super::names::{NameMap, Sought};
 use super::object::item_at;
 use super::{Cell, Evaluator, Item, Kind, Origin, Presence, Reason, Slot, Truth, Value};
@@ -11,21 +9,21 @@ use crate::syntax::ir::{Block, Declaration, DeclarationKind, Key, Pattern, Stmt}
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ScopeId(pub(super) u32);
 
-pub(super) struct Scope {
+pub(super) struct Scope<'a> {
     parent: Option<ScopeId>,
     /// An index into the loaded modules.
     pub module: usize,
     pub born: u32,
-    pub variables: NameMap<Variable>,
+    pub variables: NameMap<'a, Variable<'a>>,
     /// A closure, class or element can still see it after its code has run.
     is_captured: bool,
 }
 
-#[derive(Clone)]
-pub(super) enum Variable {
-    Set(Cell),
+#[derive(Clone, Copy)]
+pub(super) enum Variable<'a> {
+    Set(Cell<'a>),
     /// A constant that is worked out when it is first read, so that unused imports are never loaded.
-    Pending(Arc<Declaration>),
+    Pending(&'a Declaration),
     Running,
     /// Indexes into the module's imports, and into that import's bindings.
     Import(usize, usize),
@@ -37,8 +35,8 @@ pub(super) enum Binding {
     Assign,
 }
 
-impl Evaluator<'_> {
-    pub(super) fn scope(&self, id: ScopeId) -> &Scope {
+impl<'a> Evaluator<'a> {
+    pub(super) fn scope(&self, id: ScopeId) -> &Scope<'a> {
         &self.scopes[id.0 as usize]
     }
 
@@ -80,16 +78,16 @@ impl Evaluator<'_> {
         next
     }
 
-    pub(super) fn put(&mut self, scope: ScopeId, name: &str, variable: Variable) {
+    pub(super) fn put(&mut self, scope: ScopeId, name: &'a str, variable: Variable<'a>) {
         self.scopes[scope.0 as usize].variables.insert(name, variable);
     }
 
-    pub(super) fn declare(&mut self, scope: ScopeId, name: &str, value: Value) {
+    pub(super) fn declare(&mut self, scope: ScopeId, name: &'a str, value: Value<'a>) {
         self.put(scope, name, Variable::Set(Cell::new(value)));
     }
 
     /// Declares what a block's code can see before it reaches the declaration.
-    pub(super) fn hoist(&mut self, block: &Block, scope: ScopeId) {
+    pub(super) fn hoist(&mut self, block: &'a Block, scope: ScopeId) {
         for name in &block.hoisted {
             if !self.scope(scope).variables.contains_key(name) {
                 self.declare(scope, name, Value::Undefined);
@@ -103,7 +101,7 @@ impl Evaluator<'_> {
                 }
                 Stmt::Declare(declaration) if declaration.kind != DeclarationKind::Var => {
                     for name in &declaration.names {
-                        self.put(scope, name, Variable::Pending(declaration.clone()));
+                        self.put(scope, name, Variable::Pending(declaration));
                     }
                 }
                 _ => {}
@@ -112,13 +110,13 @@ impl Evaluator<'_> {
     }
 
     /// The variable that `name` means in `scope`, and the scope that holds it.
-    pub(super) fn variable(&self, scope: ScopeId, name: &str) -> Option<(ScopeId, &Variable)> {
+    pub(super) fn variable(&self, scope: ScopeId, name: &str) -> Option<(ScopeId, &Variable<'a>)> {
         let sought = Sought::from(name);
         std::iter::successors(Some(scope), |&id| self.scope(id).parent)
             .find_map(|id| Some((id, self.scope(id).variables.find(sought)?)))
     }
 
-    pub(super) fn lookup(&mut self, scope: ScopeId, name: &str, span: Span) -> Value {
+    pub(super) fn lookup(&mut self, scope: ScopeId, name: &'a str, span: Span) -> Value<'a> {
         let Some((holder, variable)) = self.variable(scope, name) else { return self.global(name, span) };
         let scope = self.scope(holder);
         match variable {
@@ -126,29 +124,33 @@ impl Evaluator<'_> {
                 let (value, module, born) = (self.read_cell(cell), scope.module, scope.born);
                 self.allow_for_change(value, name, module, born, span)
             }
-            Variable::Pending(declaration) => {
-                let (declaration, born) = (declaration.clone(), scope.born);
-                self.as_if_at(born, |this| this.run_declaration(&declaration, holder));
+            &Variable::Pending(declaration) => {
+                let born = scope.born;
+                self.as_if_at(born, |this| this.run_declaration(declaration, holder));
                 if !self.has_steps() {
                     // The next reader may have more steps to spend.
-                    declaration
-                        .names
-                        .iter()
-                        .for_each(|name| self.put(holder, name, Variable::Pending(declaration.clone())));
-                    return Value::opaque(Reason::Limit, span);
+                    declaration.names.iter().for_each(|name| self.put(holder, name, Variable::Pending(declaration)));
+                    return self.arena.opaque(Reason::Limit, span);
                 }
                 self.lookup(holder, name, span)
             }
             &Variable::Import(position, binding) => {
-                let (index, module) = (scope.module, self.module_of(holder).clone());
+                let (index, module) = (scope.module, self.module_of(holder));
                 self.imported(index, position, &module.imports[position].bindings[binding].1, span)
             }
-            Variable::Running => Value::opaque(Reason::Cycle, span),
+            Variable::Running => self.arena.opaque(Reason::Cycle, span),
         }
     }
 
     /// State that other functions change may hold something else by the time that a callback reads it.
-    pub(super) fn allow_for_change(&mut self, value: Value, name: &str, module: usize, born: u32, span: Span) -> Value {
+    pub(super) fn allow_for_change(
+        &mut self,
+        value: Value<'a>,
+        name: &str,
+        module: usize,
+        born: u32,
+        span: Span,
+    ) -> Value<'a> {
         if born >= self.scene.start || !self.modules[module].module.outline.shared_state.contains(name) {
             return value;
         }
@@ -156,11 +158,11 @@ impl Evaluator<'_> {
         match value {
             Value::Object(_) | Value::Unknown(_) => value,
             Value::String(ref text) if !self.scene.follows_everything && text.known_length() > 0 => value,
-            _ => Value::either([value, Value::opaque(Reason::Changes, span)], None),
+            _ => self.arena.either([value, self.arena.opaque(Reason::Changes, span)], None),
         }
     }
 
-    pub(super) fn run_declaration(&mut self, declaration: &Declaration, scope: ScopeId) {
+    pub(super) fn run_declaration(&mut self, declaration: &'a Declaration, scope: ScopeId) {
         let binding = if declaration.kind == DeclarationKind::Var { Binding::Assign } else { Binding::Declare };
         if binding == Binding::Declare {
             declaration.names.iter().for_each(|name| self.put(scope, name, Variable::Running));
@@ -187,15 +189,16 @@ impl Evaluator<'_> {
         matches!(self.read_cell(cell), Value::Undefined).then_some(holder)
     }
 
-    pub(super) fn assign_variable(&mut self, scope: ScopeId, slot: Slot) {
-        let Some((holder, variable)) = self.variable(scope, &slot.key) else { return self.set_global(slot) };
-        let (old, born) = (if let Variable::Set(cell) = variable { Some(cell) } else { None }, self.scope(holder).born);
+    pub(super) fn assign_variable(&mut self, scope: ScopeId, slot: Slot<'a>) {
+        let Some((holder, variable)) = self.variable(scope, slot.key) else { return self.set_global(slot) };
+        let (old, born) =
+            (if let Variable::Set(cell) = variable { Some(*cell) } else { None }, self.scope(holder).born);
         self.note_change(born, || slot.key.to_string(), slot.span);
         let cell = self.written(|| old, born, slot.value);
-        self.put(holder, &slot.key, Variable::Set(cell));
+        self.put(holder, slot.key, Variable::Set(cell));
     }
 
-    pub(super) fn bind(&mut self, pattern: &Pattern, item: Item, scope: ScopeId, binding: Binding) {
+    pub(super) fn bind(&mut self, pattern: &'a Pattern, item: Item<'a>, scope: ScopeId, binding: Binding) {
         match pattern {
             Pattern::Ignore => {}
             Pattern::Name(name, _) if binding == Binding::Declare => self.declare(scope, name, item.value),
@@ -217,11 +220,11 @@ impl Evaluator<'_> {
                 let truth = if given.is_empty() || !may_be_absent {
                     Truth::Known(may_be_absent)
                 } else {
-                    Truth::Open(item.value.as_cause(item.span))
+                    Truth::Open(item.value.as_cause(self.arena, item.span))
                 };
                 let span = if given.is_empty() { default.span } else { item.span };
                 let default = self.when(&truth, |this| this.eval(default, scope));
-                let value = Value::either(given.into_iter().chain(default), item.value.condition().cloned());
+                let value = self.arena.either(given.into_iter().chain(default), item.value.condition().cloned());
                 self.bind(inner, Item::one(value, span), scope, binding);
             }
             Pattern::Object(entries, rest) => self.bind_object(entries, rest.as_deref(), item, scope, binding),
@@ -232,9 +235,9 @@ impl Evaluator<'_> {
                         Value::Unknown(_) | Value::Object(_)
                             if !matches!(self.kind(option), Some(Kind::Set(_) | Kind::Map(_))) =>
                         {
-                            self.get(option, &index.to_string(), item.span)
+                            self.get(option, self.arena.keep_text(index.to_string()), item.span)
                         }
-                        _ => item_at(&items, index),
+                        _ => item_at(self.arena, &items, index),
                     });
                     let span = items.get(index).map_or(item.span, |item| item.span);
                     self.bind(pattern, Item::one(value, span), scope, binding);
@@ -249,19 +252,19 @@ impl Evaluator<'_> {
 
     fn bind_object(
         &mut self,
-        entries: &[(Key, Pattern)],
-        rest: Option<&Pattern>,
-        item: Item,
+        entries: &'a [(Key, Pattern)],
+        rest: Option<&'a Pattern>,
+        item: Item<'a>,
         scope: ScopeId,
         binding: Binding,
     ) {
         let source =
-            if item.value.is_nullish() { Value::opaque(Reason::Changes, item.span) } else { item.value.present() };
+            if item.value.is_nullish() { self.arena.opaque(Reason::Changes, item.span) } else { item.value.present() };
         let mut taken = Vec::new();
         for (key, pattern) in entries {
             let value = match self.eval_key(key, scope) {
                 Ok((name, span)) => {
-                    let value = self.read_property(&source, &name, span, scope);
+                    let value = self.read_property(&source, name, span, scope);
                     taken.push(name);
                     value
                 }
@@ -273,7 +276,7 @@ impl Evaluator<'_> {
             let span = source.object().map_or(item.span, |id| self.object(id).span);
             let copy = self.allocate(Kind::Plain, span);
             self.copy_properties(copy, &source, item.span);
-            self.object_mut(copy).properties.retain(|key| !taken.contains(key));
+            self.object_mut(copy).properties.retain(|key| !taken.contains(&key));
             self.bind(rest, item.with(Value::Object(copy)), scope, binding);
         }
     }
@@ -285,7 +288,7 @@ fn is_uncalled_parameter(value: &Value) -> bool {
 }
 
 /// The items that are left when the first `count` are taken.
-pub(super) fn items_after(items: &[Item], count: usize) -> Vec<Item> {
+pub(super) fn items_after<'a>(items: &[Item<'a>], count: usize) -> Vec<Item<'a>> {
     let is_left = |(index, item): &(usize, &Item)| *index >= count || matches!(item.presence, Presence::Many(_));
-    items.iter().enumerate().filter(is_left).map(|(_, item)| item.clone()).collect()
+    items.iter().enumerate().filter(is_left).map(|(_, item)| *item).collect()
 }

@@ -1,7 +1,8 @@
 //! `JSON.stringify`: a value as JSON, with a note of what JSON cannot hold.
 
 use super::convert::string_within_limit;
-use super::{Evaluator, Kind, ObjectId, Part, Reason, Value, format_number};
+use super::string::Fragment;
+use super::{Arena, Evaluator, Kind, ObjectId, Part, Reason, Value, format_number};
 use crate::model::{ChangedValue, Entry, Field, Gap, Json, JsonKind, Span};
 
 const DEEPEST: usize = 64;
@@ -19,11 +20,11 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// Nothing for a value that JSON leaves out.
-    pub fn take(&mut self, evaluator: &mut Evaluator, value: &Value, span: Span) -> Option<Json> {
+    pub fn take<'a>(&mut self, evaluator: &mut Evaluator<'a>, value: &Value<'a>, span: Span) -> Option<Json> {
         self.size += 1;
         let kind = match value {
             _ if self.size > LARGEST || self.ancestors.len() > DEEPEST => {
-                unknown(&Value::opaque(Reason::Limit, span), span)
+                unknown(evaluator.arena, &evaluator.arena.opaque(Reason::Limit, span), span)
             }
             Value::Undefined => return None,
             Value::Null => JsonKind::Null,
@@ -32,13 +33,13 @@ impl Snapshot {
             Value::Number(number) => {
                 self.change(span, if number.is_nan() { "`NaN`" } else { "`Infinity`" }, "`null`", JsonKind::Null)
             }
-            Value::BigInt(_) => self.fail(span, "a BigInt"),
+            Value::BigInt(_) => self.fail(evaluator.arena, span, "a BigInt"),
             Value::Object(id) => return self.object(evaluator, *id, span),
             Value::Either(either) if !either.options.iter().any(|it| matches!(it, Value::String(_))) => {
                 // An optional part is shown as it is when present.
                 match value.present() {
                     only @ (Value::Object(_) | Value::Undefined) => return self.take(evaluator, &only, span),
-                    _ => unknown(value, span),
+                    _ => unknown(evaluator.arena, value, span),
                 }
             }
             Value::String(_) | Value::Either(_) | Value::Unknown(_) => match evaluator.text_of(value, span) {
@@ -46,7 +47,7 @@ impl Snapshot {
                     self.size += text.value.len() / 64;
                     return Some(Json { span: text.span, kind: JsonKind::String(text) });
                 }
-                _ => unknown(value, span),
+                _ => unknown(evaluator.arena, value, span),
             },
         };
         Some(Json { span, kind })
@@ -54,7 +55,7 @@ impl Snapshot {
 
     fn object(&mut self, evaluator: &mut Evaluator, id: ObjectId, span: Span) -> Option<Json> {
         if self.ancestors.contains(&id) {
-            return Some(Json { span, kind: self.fail(span, "a cycle") });
+            return Some(Json { span, kind: self.fail(evaluator.arena, span, "a cycle") });
         }
         let (value, own_span) = (Value::Object(id), evaluator.object(id).span);
         let empty = JsonKind::Object(Vec::new(), None);
@@ -101,52 +102,56 @@ impl Snapshot {
         kind
     }
 
-    fn fail(&mut self, span: Span, cause: &'static str) -> JsonKind {
+    fn fail(&mut self, arena: &Arena, span: Span, cause: &'static str) -> JsonKind {
         self.fatal.get_or_insert((span, cause));
-        unknown(&Value::opaque(Reason::NotModelled, span), span)
+        unknown(arena, &arena.opaque(Reason::NotModelled, span), span)
     }
 }
 
-fn unknown(value: &Value, span: Span) -> JsonKind {
-    JsonKind::Unknown(value.as_cause(span).explain())
+fn unknown<'a>(arena: &'a Arena, value: &Value<'a>, span: Span) -> JsonKind {
+    JsonKind::Unknown(value.as_cause(arena, span).explain())
 }
 
-impl Evaluator<'_> {
+impl<'a> Evaluator<'a> {
     /// The JSON text of a value, with a hole for each part that is unknown.
-    pub fn stringify(&mut self, value: &Value, indent: &str, span: Span) -> Value {
+    pub fn stringify(&mut self, value: &Value<'a>, indent: &str, span: Span) -> Value<'a> {
         let mut snapshot = Snapshot::default();
         let Some(json) = snapshot.take(self, value, span) else { return Value::Undefined };
         self.spend(snapshot.size);
-        let hole = Part::Hole(Value::derived([value.clone()], span).as_cause(span));
-        let mut writer = Writer { parts: Vec::new(), indent, hole };
+        let hole = Part::Hole(self.arena.derived([*value], span).as_cause(self.arena, span));
+        let mut writer = Writer { arena: self.arena, parts: Vec::new(), indent, hole };
         writer.write(&json, 0);
-        string_within_limit(writer.parts, span)
+        string_within_limit(self.arena, &writer.parts, span)
     }
 }
 
-struct Writer<'w> {
-    parts: Vec<Part>,
+struct Writer<'w, 'a> {
+    arena: &'a Arena,
+    parts: Vec<Part<'a>>,
     indent: &'w str,
-    hole: Part,
+    hole: Part<'a>,
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'_, 'a> {
     fn write(&mut self, json: &Json, depth: usize) {
         match &json.kind {
             JsonKind::Null => self.push("null", json.span),
             JsonKind::Bool(value) => self.push(&value.to_string(), json.span),
             JsonKind::Number(number) => self.push(&format_number(*number), json.span),
-            JsonKind::Unknown(_) => self.parts.push(self.hole.clone()),
+            JsonKind::Unknown(_) => self.parts.push(self.hole),
             JsonKind::String(text) => {
                 self.push("\"", json.span);
                 for piece in &text.pieces {
                     let escaped = serde_json::Value::from(piece.as_str()).to_string();
                     match &escaped[1..escaped.len() - 1] {
-                        same if same.len() == piece.range.len() => self.parts.push(Part::Known(piece.clone())),
+                        same if same.len() == piece.range.len() => {
+                            let literal = self.arena.keep_literal(piece.literal.clone());
+                            self.parts.push(Part::Known(Fragment::of(literal, piece.range.clone())));
+                        }
                         escaped => self.push(escaped, piece.literal.span),
                     }
                 }
-                self.parts.extend(text.gap.as_ref().map(|_| self.hole.clone()));
+                self.parts.extend(text.gap.as_ref().map(|_| self.hole));
                 self.push("\"", json.span);
             }
             JsonKind::Array(items, gap) => {
@@ -180,12 +185,12 @@ impl Writer<'_> {
             self.write(value, depth + 1);
         }
         if has_more {
-            self.parts.extend([Part::computed(if members.is_empty() { "" } else { "," }, span), self.hole.clone()]);
+            self.parts.extend([self.arena.part(if members.is_empty() { "" } else { "," }, span), self.hole]);
         }
         self.push(&format!("{}{}", if members.is_empty() { "" } else { &outer_line }, brackets[1]), span);
     }
 
     fn push(&mut self, text: &str, span: Span) {
-        self.parts.extend((!text.is_empty()).then(|| Part::computed(text, span)));
+        self.parts.extend((!text.is_empty()).then(|| self.arena.part(text, span)));
     }
 }

@@ -11,18 +11,18 @@ const MOST_COUNTED_TURNS: usize = 10_000;
 /// The same in steps, for loops whose turns are costly. The allowance shrinks to this as work goes on finding nothing.
 const LEAST_IDLE_STEPS: usize = 10_000;
 /// The ways in which a statement can end.
-#[derive(Clone, Default)]
-pub(super) struct Flow {
+#[derive(Clone, Copy, Default)]
+pub(super) struct Flow<'a> {
     /// No path reaches the next statement.
     pub ends: bool,
     returns: bool,
     breaks: bool,
     continues: bool,
     /// Why the next statement may not be reached.
-    pub doubt: Option<Doubt>,
+    pub doubt: Option<Doubt<'a>>,
 }
 
-impl Flow {
+impl<'a> Flow<'a> {
     fn ended() -> Self {
         Self { ends: true, ..Self::default() }
     }
@@ -31,24 +31,24 @@ impl Flow {
         self.returns || self.breaks || self.continues
     }
 
-    fn add_jumps(&mut self, other: &Flow) {
+    fn add_jumps(&mut self, other: &Flow<'a>) {
         self.returns |= other.returns;
         self.breaks |= other.breaks;
         self.continues |= other.continues;
     }
 
     /// One of two flows, as `condition` has it.
-    fn either(mut self, other: &Flow, condition: &Unknown) -> Flow {
+    fn either(mut self, other: &Flow<'a>, condition: &Unknown<'a>) -> Flow<'a> {
         self.ends &= other.ends;
         self.add_jumps(other);
-        self.doubt = self.jumps().then(|| Doubt::Open(condition.clone()));
+        self.doubt = self.jumps().then_some(Doubt::Open(*condition));
         self
     }
 }
 
-impl Evaluator<'_> {
+impl<'a> Evaluator<'a> {
     /// Runs a block in a scope of its own.
-    fn run_block(&mut self, block: &Block, scope: ScopeId) -> Flow {
+    fn run_block(&mut self, block: &'a Block, scope: ScopeId) -> Flow<'a> {
         let declares = block.statements.iter().any(|statement| !statement.declared_names().is_empty());
         match declares {
             true => self.in_child_scope(scope, |this, scope| this.run_body(block, scope)),
@@ -56,12 +56,12 @@ impl Evaluator<'_> {
         }
     }
 
-    pub(super) fn run_body(&mut self, block: &Block, scope: ScopeId) -> Flow {
+    pub(super) fn run_body(&mut self, block: &'a Block, scope: ScopeId) -> Flow<'a> {
         self.hoist(block, scope);
         self.run_hoisted(block, scope)
     }
 
-    pub(super) fn run_hoisted(&mut self, block: &Block, scope: ScopeId) -> Flow {
+    pub(super) fn run_hoisted(&mut self, block: &'a Block, scope: ScopeId) -> Flow<'a> {
         self.within(None, |this| {
             let mut flow = Flow::default();
             for statement in &block.statements {
@@ -75,7 +75,7 @@ impl Evaluator<'_> {
     }
 
     /// Adds `next` to `flow`, and puts what follows in doubt if `next` may have jumped. True if nothing follows.
-    fn continue_after(&mut self, flow: &mut Flow, next: Flow, scope: ScopeId) -> bool {
+    fn continue_after(&mut self, flow: &mut Flow<'a>, next: Flow<'a>, scope: ScopeId) -> bool {
         flow.add_jumps(&next);
         flow.ends = next.ends;
         if let Some(doubt) = next.doubt
@@ -85,14 +85,14 @@ impl Evaluator<'_> {
             let floor =
                 if next.breaks || next.continues { frame.map(|it| it.turn_start) } else { frame.map(|it| it.start) };
             if !next.ends && (flow.doubt.is_none() || self.regions.len() < 64) {
-                self.enter_region(doubt.clone(), floor.unwrap_or(self.scope(scope).born));
+                self.enter_region(doubt, floor.unwrap_or(self.scope(scope).born));
             }
             flow.doubt = Some(doubt);
         }
         flow.ends
     }
 
-    fn run(&mut self, statement: &Stmt, scope: ScopeId) -> Flow {
+    fn run(&mut self, statement: &'a Stmt, scope: ScopeId) -> Flow<'a> {
         match statement {
             Stmt::Function(..) => {}
             Stmt::Expr(expr) if self.is_errand(expr, scope) => {
@@ -117,8 +117,8 @@ impl Evaluator<'_> {
             Stmt::Switch(subject, cases) => return self.run_switch(subject, cases, scope),
             Stmt::Try(attempt) => return self.run_try(attempt, scope),
             Stmt::Irregular(block) => {
-                let cause = Value::Undefined.as_cause(self.object(self.globals).span);
-                let flow = self.within(Some(Doubt::Repeated(cause.clone())), |this| this.run_block(block, scope));
+                let cause = Value::Undefined.as_cause(self.arena, self.object(self.globals).span);
+                let flow = self.within(Some(Doubt::Repeated(cause)), |this| this.run_block(block, scope));
                 return Flow { breaks: false, continues: false, ..flow }.either(&Flow::default(), &cause);
             }
             Stmt::Return(value) => {
@@ -133,7 +133,7 @@ impl Evaluator<'_> {
         Flow::default()
     }
 
-    fn reach_declaration(&mut self, declaration: &Declaration, scope: ScopeId) {
+    fn reach_declaration(&mut self, declaration: &'a Declaration, scope: ScopeId) {
         let variable = declaration.names.first().and_then(|name| self.scope(scope).variables.get(name));
         let was_read_early = declaration.kind != DeclarationKind::Var
             && matches!(variable, Some(Variable::Set(_)))
@@ -151,7 +151,7 @@ impl Evaluator<'_> {
     }
 
     /// Evaluates a condition, which is in doubt if it rests on state that other code changes.
-    pub(super) fn test(&mut self, test: &Expr, scope: ScopeId) -> (Value, Truth) {
+    pub(super) fn test(&mut self, test: &'a Expr, scope: ScopeId) -> (Value<'a>, Truth<'a>) {
         let reads = self.changeable_reads;
         let value = match self.is_impatient()
             && self.is_errand(test, scope)
@@ -160,20 +160,20 @@ impl Evaluator<'_> {
             true => self.rationed(STEPS_PER_ERRAND, |this| this.eval(test, scope)),
             false => Some(self.eval(test, scope)),
         };
-        let value = value.unwrap_or_else(|| Value::opaque(Reason::Limit, test.span));
+        let value = value.unwrap_or_else(|| self.arena.opaque(Reason::Limit, test.span));
         match self.truth(&value, test.span) {
             Truth::Known(_) if self.changeable_reads != reads && matches!(value, Value::Bool(_) | Value::Number(_)) => {
-                let changes = Value::opaque(Reason::Changes, test.span);
-                (changes.clone(), self.truth(&changes, test.span))
+                let changes = self.arena.opaque(Reason::Changes, test.span);
+                (changes, self.truth(&changes, test.span))
             }
             truth => (value, truth),
         }
     }
 
-    fn run_if(&mut self, (test, then, otherwise): &(Expr, Block, Block), scope: ScopeId) -> Flow {
+    fn run_if(&mut self, (test, then, otherwise): &'a (Expr, Block, Block), scope: ScopeId) -> Flow<'a> {
         let (_, truth) = self.test(test, scope);
         let then = self.when(&truth, |this| this.run_block(then, scope));
-        let otherwise = self.when(&truth.clone().negated(), |this| this.run_block(otherwise, scope));
+        let otherwise = self.when(&truth.negated(), |this| this.run_block(otherwise, scope));
         match (truth, then, otherwise) {
             (Truth::Open(condition), Some(then), Some(otherwise)) => then.either(&otherwise, &condition),
             (Truth::Expected(outcome, feature), Some(then), Some(otherwise)) => {
@@ -191,10 +191,10 @@ impl Evaluator<'_> {
     /// Runs one turn of a loop and adds it to `flow`. True if the loop is over.
     fn turn(
         &mut self,
-        flow: &mut Flow,
-        presence: &Presence,
+        flow: &mut Flow<'a>,
+        presence: &Presence<'a>,
         scope: ScopeId,
-        run: impl FnOnce(&mut Self) -> Flow,
+        run: impl FnOnce(&mut Self) -> Flow<'a>,
     ) -> bool {
         let start = self.clock + 1;
         let outer_start = self.frames.last_mut().map(|frame| std::mem::replace(&mut frame.turn_start, start));
@@ -211,11 +211,11 @@ impl Evaluator<'_> {
     }
 
     /// The flow after a loop or `switch`, where its own `break`s land.
-    fn after_breaks(flow: Flow) -> Flow {
+    fn after_breaks(flow: Flow<'a>) -> Flow<'a> {
         Flow { ends: flow.ends && !flow.breaks, breaks: false, doubt: flow.doubt.filter(|_| flow.returns), ..flow }
     }
 
-    fn run_loop(&mut self, repeat: &Loop, scope: ScopeId) -> Flow {
+    fn run_loop(&mut self, repeat: &'a Loop, scope: ScopeId) -> Flow<'a> {
         let mut flow = Flow::default();
         self.within(None, |this| {
             let (mut scope, mut doubtful_turns, mut idle_turns, mut progress) = (scope, 0, 0, this.progress);
@@ -230,7 +230,7 @@ impl Evaluator<'_> {
                 let idle_steps = this.wasted_steps().min(this.steps.saturating_sub(first_step));
                 let is_endless =
                     (idle_turns > most_idle_turns || idle_steps > most_idle_steps) && test.truthiness() == Some(true);
-                let test = if is_endless { Value::opaque(Reason::Limit, repeat.test.span) } else { test };
+                let test = if is_endless { self.arena.opaque(Reason::Limit, repeat.test.span) } else { test };
                 let may_go_on = test.options().iter().any(|option| option.truthiness() == Some(true));
                 let is_last = match test.truthiness() {
                     Some(false) => break,
@@ -239,7 +239,7 @@ impl Evaluator<'_> {
                         doubtful_turns += 1;
                         // Counting through a list with optional items goes on; anything else stands for every turn.
                         let goes_on = may_go_on && repeat.update.is_some() && doubtful_turns < MOST_DOUBTFUL_TURNS;
-                        let cause = test.as_cause(repeat.test.span);
+                        let cause = test.as_cause(self.arena, repeat.test.span);
                         if doubtful_turns == 1 || !goes_on {
                             let doubt = if goes_on { Doubt::Open(cause) } else { Doubt::Repeated(cause) };
                             this.enter_region(doubt, this.clock + 1);
@@ -254,7 +254,7 @@ impl Evaluator<'_> {
                 }
                 if is_over || is_last {
                     if doubtful_turns > 0 {
-                        flow = flow.clone().either(&Flow::default(), &test.as_cause(repeat.test.span));
+                        flow = flow.either(&Flow::default(), &test.as_cause(self.arena, repeat.test.span));
                     }
                     break;
                 }
@@ -263,7 +263,7 @@ impl Evaluator<'_> {
         Self::after_breaks(flow)
     }
 
-    fn run_each(&mut self, each: &Each, scope: ScopeId) -> Flow {
+    fn run_each(&mut self, each: &'a Each, scope: ScopeId) -> Flow<'a> {
         let source = self.eval(&each.source, scope);
         let source = if each.over_keys { self.keys(&source, each.source.span) } else { source };
         let items = self.items(&source, each.source.span);
@@ -282,7 +282,7 @@ impl Evaluator<'_> {
         Self::after_breaks(flow)
     }
 
-    fn run_switch(&mut self, subject: &Expr, cases: &[(Option<Expr>, Block)], scope: ScopeId) -> Flow {
+    fn run_switch(&mut self, subject: &'a Expr, cases: &'a [(Option<Expr>, Block)], scope: ScopeId) -> Flow<'a> {
         let (value, _) = self.test(subject, scope);
         let (mut starts, mut is_matched) = (Vec::new(), false);
         for (index, test) in cases.iter().enumerate().filter_map(|(index, (test, _))| Some((index, test.as_ref()?))) {
@@ -298,15 +298,15 @@ impl Evaluator<'_> {
         if !is_matched {
             starts.push(cases.iter().position(|(test, _)| test.is_none()).unwrap_or(cases.len()));
         }
-        let cause = value.as_cause(subject.span);
-        let doubt = (starts.len() > 1).then(|| Doubt::Open(cause.clone()));
+        let cause = value.as_cause(self.arena, subject.span);
+        let doubt = (starts.len() > 1).then_some(Doubt::Open(cause));
         // A case with no statements of its own is the same path as the next one.
         starts
             .iter_mut()
             .for_each(|at| *at += cases[*at..].iter().take_while(|(_, it)| it.statements.is_empty()).count());
         starts.dedup();
         let paths = starts.into_iter().map(|start| {
-            self.within(doubt.clone(), |this| {
+            self.within(doubt, |this| {
                 let (mut flow, scope) = (Flow::default(), this.child_scope(scope));
                 _ = cases[start..].iter().any(|(_, body)| {
                     let next = this.run_body(body, scope);
@@ -316,20 +316,20 @@ impl Evaluator<'_> {
             })
         });
         let flow = paths.collect::<Vec<_>>().into_iter().reduce(|a, b| a.either(&b, &cause)).unwrap_or_default();
-        let doubt = flow.doubt.clone().filter(|_| flow.continues || flow.returns);
+        let doubt = flow.doubt.filter(|_| flow.continues || flow.returns);
         Flow { doubt, ..Self::after_breaks(flow) }
     }
 
-    fn run_try(&mut self, attempt: &Try, scope: ScopeId) -> Flow {
+    fn run_try(&mut self, attempt: &'a Try, scope: ScopeId) -> Flow<'a> {
         let catches = usize::from(attempt.handler.is_some());
         self.open_tries += catches;
         let mut flow = self.run_block(&attempt.body, scope);
         self.open_tries -= catches;
         if let Some((error, handler)) = &attempt.handler {
-            let thrown = Value::opaque(Reason::NotModelled, self.object(self.globals).span);
-            let cause = thrown.as_cause(self.object(self.globals).span);
+            let thrown = self.arena.opaque(Reason::NotModelled, self.object(self.globals).span);
+            let cause = thrown.as_cause(self.arena, self.object(self.globals).span);
             let always_throws = flow.ends && !flow.jumps();
-            let handled = self.within((!always_throws).then(|| Doubt::Open(cause.clone())), |this| {
+            let handled = self.within((!always_throws).then_some(Doubt::Open(cause)), |this| {
                 let scope = this.child_scope(scope);
                 if let Some(error) = error {
                     this.bind(error, Item::one(thrown, cause.span()), scope, Binding::Declare);
@@ -347,7 +347,7 @@ impl Evaluator<'_> {
     }
 
     /// The keys of an object, as `for ... in` and `Object.keys` give them.
-    pub(super) fn keys(&mut self, value: &Value, span: crate::model::Span) -> Value {
+    pub(super) fn keys(&mut self, value: &Value<'a>, span: crate::model::Span) -> Value<'a> {
         let keys = self.entries(value, span).into_iter().map(|(key, item)| item.with(key)).collect();
         Value::Object(self.allocate(Kind::Array(keys), span))
     }

@@ -1,83 +1,117 @@
-//! Strings with holes, whose known pieces keep their place in the source.
+//! Strings with holes, whose known fragments keep their place in the source.
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Unknown, Value};
+use super::{Arena, Unknown, Value};
 use crate::model::{Literal, Piece, Span};
 
-#[derive(Clone, Debug)]
-pub struct Str(Rc<Content>);
+#[derive(Clone, Copy)]
+pub struct Str<'a>(&'a Content<'a>);
 
-#[derive(Debug)]
-struct Content {
-    parts: SmallVec<[Part; 1]>,
-    known_length: usize,
+#[derive(Clone, Copy)]
+struct Content<'a> {
+    parts: &'a [Part<'a>],
+    known_length: u32,
     has_holes: bool,
 }
 
-#[derive(Clone, Debug)]
-pub enum Part {
-    Known(Piece),
-    Hole(Unknown),
+#[derive(Clone, Copy)]
+pub enum Part<'a> {
+    Known(Fragment<'a>),
+    Hole(Unknown<'a>),
 }
 
-impl Str {
-    pub fn new(parts: impl IntoIterator<Item = Part>) -> Self {
-        let parts: SmallVec<_> = parts.into_iter().collect();
-        let length = |part: &Part| if let Part::Known(piece) = part { piece.range.len() } else { 0 };
-        let has_holes = parts.iter().any(|part| matches!(part, Part::Hole(_)));
-        Self(Rc::new(Content { known_length: parts.iter().map(length).sum(), has_holes, parts }))
+/// What a [`Piece`] is while the evaluation lasts.
+#[derive(Clone, Copy)]
+pub struct Fragment<'a> {
+    pub text: &'a str,
+    source: Source<'a>,
+}
+
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    /// From this offset of the literal on.
+    Written(&'a Arc<Literal>, u32),
+    Computed(Span),
+}
+
+impl<'a> Fragment<'a> {
+    pub(super) fn of(literal: &'a Arc<Literal>, range: Range<usize>) -> Self {
+        Self { source: Source::Written(literal, range.start as u32), text: &literal.text[range] }
     }
 
-    pub fn literal(literal: Arc<Literal>) -> Self {
-        let (known_length, parts) = (literal.text.len(), [Part::Known(Piece::whole(literal))].into());
-        Self(Rc::new(Content { parts, known_length, has_holes: false }))
+    /// The whole literal, or the code that computed the text.
+    pub fn span(&self) -> Span {
+        match self.source {
+            Source::Written(literal, _) => literal.span,
+            Source::Computed(span) => span,
+        }
     }
 
-    pub fn parts(&self) -> &[Part] {
-        &self.0.parts
+    pub fn piece(&self) -> Piece {
+        match self.source {
+            Source::Written(literal, start) => {
+                Piece { literal: literal.clone(), range: start as usize..start as usize + self.text.len() }
+            }
+            Source::Computed(span) => Piece::whole(Literal::computed(self.text, span)),
+        }
     }
 
-    pub fn pieces(&self) -> impl DoubleEndedIterator<Item = &Piece> {
-        self.parts().iter().filter_map(|part| if let Part::Known(piece) = part { Some(piece) } else { None })
+    fn slice(&self, bytes: Range<usize>) -> Self {
+        let source = match self.source {
+            Source::Written(literal, start) => Source::Written(literal, start + bytes.start as u32),
+            computed => computed,
+        };
+        Self { text: &self.text[bytes], source }
+    }
+}
+
+impl<'a> Str<'a> {
+    pub fn parts(&self) -> &'a [Part<'a>] {
+        self.0.parts
     }
 
-    pub fn holes(&self) -> impl Iterator<Item = &Unknown> {
-        self.parts().iter().filter_map(|part| if let Part::Hole(hole) = part { Some(hole) } else { None })
+    pub fn fragments(&self) -> impl DoubleEndedIterator<Item = &'a Fragment<'a>> + use<'a> {
+        self.parts().iter().filter_map(|part| if let Part::Known(known) = part { Some(known) } else { None })
+    }
+
+    pub fn holes(&self) -> impl Iterator<Item = &'a Unknown<'a>> + use<'a> {
+        let parts = if self.0.has_holes { self.parts() } else { &[] };
+        parts.iter().filter_map(|part| if let Part::Hole(hole) = part { Some(hole) } else { None })
     }
 
     pub fn known_length(&self) -> usize {
-        self.0.known_length
+        self.0.known_length as usize
     }
 
-    pub fn exact(&self) -> Option<Cow<'_, str>> {
+    pub fn exact(&self) -> Option<Cow<'a, str>> {
         match self.parts() {
-            [Part::Known(only)] => Some(only.as_str().into()),
+            [Part::Known(only)] => Some(only.text.into()),
             _ => (!self.0.has_holes).then(|| self.with_holes_as("").into()),
         }
     }
 
     pub fn with_holes_as(&self, filler: &str) -> String {
-        self.parts().iter().map(|part| if let Part::Known(piece) = part { piece.as_str() } else { filler }).collect()
+        let mut text = String::with_capacity(self.known_length() + filler.len());
+        text.extend(self.parts().iter().map(|part| if let Part::Known(known) = part { known.text } else { filler }));
+        text
     }
 
     /// These bytes of the known text, with the holes among them.
-    pub fn slice(&self, bytes: Range<usize>) -> Str {
+    pub fn slice(&self, arena: &'a Arena, bytes: Range<usize>) -> Self {
         let mut next = 0;
-        Str::new(self.parts().iter().filter_map(|part| {
-            let Part::Known(piece) = part else {
-                return (bytes.start..=bytes.end).contains(&next).then(|| part.clone());
+        arena.string(self.parts().iter().filter_map(|part| {
+            let Part::Known(known) = part else {
+                return (bytes.start..=bytes.end).contains(&next).then_some(*part);
             };
             let start = next;
-            next += piece.range.len();
+            next += known.text.len();
             let (from, to) = (bytes.start.max(start), bytes.end.min(next));
-            let range = (from < to).then(|| piece.range.start + from - start..piece.range.start + to - start)?;
-            Some(Part::Known(Piece { literal: piece.literal.clone(), range }))
+            (from < to).then(|| Part::Known(known.slice(from - start..to - start)))
         }))
     }
 
@@ -88,34 +122,48 @@ impl Str {
         (marked.len() - marked.trim_start_matches(is_space).len()).min(end)..end
     }
 
-    pub fn trimmed(&self, is_space: fn(char) -> bool) -> Str {
-        self.slice(self.inside_spaces(is_space))
+    pub fn trimmed(&self, arena: &'a Arena, is_space: fn(char) -> bool) -> Self {
+        self.slice(arena, self.inside_spaces(is_space))
     }
 
-    pub fn is_same(&self, other: &Str) -> bool {
+    pub fn is_same(&self, other: &Self) -> bool {
         let has_same_text = || match (self.parts(), other.parts()) {
-            ([Part::Known(a)], [Part::Known(b)]) => a.as_str() == b.as_str(),
+            ([Part::Known(a)], [Part::Known(b)]) => a.text == b.text,
             _ => self.bytes_from_end().eq(other.bytes_from_end()),
         };
-        Rc::ptr_eq(&self.0, &other.0)
+        std::ptr::eq(self.0, other.0)
             || self.known_length() == other.known_length() && !self.0.has_holes && !other.0.has_holes && has_same_text()
     }
 
     /// Strings that were built from one another differ at their ends.
     fn bytes_from_end(&self) -> impl Iterator<Item = u8> {
-        self.pieces().rev().flat_map(|piece| piece.as_str().bytes().rev())
+        self.fragments().rev().flat_map(|known| known.text.bytes().rev())
     }
 }
 
-impl Part {
-    pub fn computed(text: &str, span: Span) -> Self {
-        Part::Known(Piece::whole(Literal::computed(text, span)))
+impl Arena {
+    pub fn string<'a>(&'a self, parts: impl IntoIterator<Item = Part<'a>>) -> Str<'a> {
+        self.string_of_parts(&parts.into_iter().collect::<SmallVec<[Part; 8]>>())
     }
-}
 
-impl Value {
-    /// A string that the program computed at `span`.
-    pub fn text(text: &str, span: Span) -> Value {
-        Value::String(Str::literal(Literal::computed(text, span)))
+    pub(super) fn string_of_parts<'a>(&'a self, parts: &[Part<'a>]) -> Str<'a> {
+        let length = |part: &Part| if let Part::Known(known) = part { known.text.len() } else { 0 };
+        let known_length = parts.iter().map(length).sum::<usize>().try_into().unwrap_or(u32::MAX);
+        let has_holes = parts.iter().any(|part| matches!(part, Part::Hole(_)));
+        Str(self.keep(Content { parts: self.keep_all(parts), known_length, has_holes }))
+    }
+
+    pub(super) fn literal<'a>(&'a self, literal: &'a Arc<Literal>) -> Value<'a> {
+        Value::String(self.string_of_parts(&[Part::Known(Fragment::of(literal, 0..literal.text.len()))]))
+    }
+
+    /// Text that the program computed at `span`.
+    pub fn part(&self, text: &str, span: Span) -> Part<'_> {
+        Part::Known(Fragment { text: self.copy_text(text), source: Source::Computed(span) })
+    }
+
+    /// The same, as a whole string.
+    pub fn text(&self, text: &str, span: Span) -> Value<'_> {
+        Value::String(self.string_of_parts(&[self.part(text, span)]))
     }
 }

@@ -1,62 +1,61 @@
 //! Values that only a running program has. Each remembers how it was made, so that it can be recognised and explained.
 
-use std::rc::Rc;
+use smallvec::{SmallVec, smallvec};
 
-use super::{Item, Value};
+use super::{Arena, Item, Value};
 use crate::model::{Gap, Need, Span, quote};
-use crate::syntax::ir::Name;
 
-/// Longer histories are cut, which bounds the cost of walking and of dropping one.
+/// Longer histories are cut, which bounds the cost of walking one.
 const LONGEST_HISTORY: u8 = 96;
 /// The key of a member that stands for any element of a list.
 pub const ANY_ELEMENT: &str = "[…]";
 
-#[derive(Clone, Debug)]
-pub struct Unknown(Rc<Node>);
+#[derive(Clone, Copy)]
+pub struct Unknown<'a>(&'a Node<'a>);
 
-#[derive(Debug)]
-struct Node {
-    origin: Origin,
+#[derive(Clone, Copy)]
+struct Node<'a> {
+    origin: Origin<'a>,
     span: Span,
     history: u8,
 }
 
-#[derive(Debug)]
-pub enum Origin {
-    Global(Name),
+#[derive(Clone, Copy)]
+pub enum Origin<'a> {
+    Global(&'a str),
     /// The namespace of a package outside the project.
-    Package(Name),
+    Package(&'a str),
     /// A parameter of a function that was entered without a caller.
     Parameter {
         function: Span,
-        name: Name,
+        name: &'a str,
     },
     /// A value that the host made up, such as the argument of a callback that it calls.
     Supplied(&'static str),
     Member {
-        base: Value,
-        key: Name,
+        base: Value<'a>,
+        key: &'a str,
     },
     Call {
-        callee: Value,
-        arguments: Vec<Item>,
+        callee: Value<'a>,
+        arguments: &'a [Item<'a>],
     },
     /// Computed from these by an operator or a built-in.
-    Derived(Vec<Value>),
-    TypeOf(Value),
+    Derived(&'a [Value<'a>]),
+    TypeOf(Value<'a>),
     /// Whether `subject` is there.
     Test {
-        subject: Value,
+        subject: Value<'a>,
         negated: bool,
     },
-    Opaque(Reason),
+    Opaque(Reason<'a>),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Reason {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reason<'a> {
     TemplateHole,
-    MissingImport(Name),
-    MissingExport(Name),
+    MissingImport(&'a str),
+    MissingExport(&'a str),
     Unparsed,
     Changes,
     Cycle,
@@ -66,15 +65,15 @@ pub enum Reason {
     NotModelled,
 }
 
-impl Unknown {
-    pub fn new(origin: Origin, span: Span) -> Self {
+impl<'a> Unknown<'a> {
+    pub(super) fn new(arena: &'a Arena, origin: Origin<'a>, span: Span) -> Self {
         let mut history = 0;
         origin.each_source(&mut |source| history = history.max(source.0.history + 1));
         let origin = if history > LONGEST_HISTORY { Origin::Opaque(Reason::Limit) } else { origin };
-        Self(Rc::new(Node { origin, span, history: history % (LONGEST_HISTORY + 1) }))
+        Self(arena.keep(Node { origin, span, history: history % (LONGEST_HISTORY + 1) }))
     }
 
-    pub fn origin(&self) -> &Origin {
+    pub fn origin(&self) -> &'a Origin<'a> {
         &self.0.origin
     }
 
@@ -82,25 +81,25 @@ impl Unknown {
         self.0.span
     }
 
-    pub fn derived(&self) -> Value {
-        Value::derived([self.clone().into()], self.span())
+    pub fn derived(&self, arena: &'a Arena) -> Value<'a> {
+        arena.derived([(*self).into()], self.span())
     }
 
-    pub fn is_same(&self, other: &Unknown) -> bool {
-        Rc::ptr_eq(&self.0, &other.0)
+    pub fn is_same(&self, other: &Unknown<'a>) -> bool {
+        std::ptr::eq(self.0, other.0)
             || matches!((self.origin(), other.origin()), (Origin::Opaque(a), Origin::Opaque(b)) if a == b)
     }
 
-    pub fn member(&self) -> Option<(&Value, &str)> {
+    pub fn member(&self) -> Option<(&'a Value<'a>, &'a str)> {
         if let Origin::Member { base, key } = self.origin() { Some((base, key)) } else { None }
     }
 
-    pub fn global(&self) -> Option<&str> {
+    pub fn global(&self) -> Option<&'a str> {
         if let Origin::Global(name) = self.origin() { Some(name) } else { None }
     }
 
     /// The name that it was last reached by: a global's, a member's or a parameter's.
-    pub fn name(&self) -> Option<&str> {
+    pub fn name(&self) -> Option<&'a str> {
         match self.origin() {
             Origin::Global(name) | Origin::Member { key: name, .. } | Origin::Parameter { name, .. } => Some(name),
             _ => None,
@@ -108,7 +107,7 @@ impl Unknown {
     }
 
     /// The previous link in a chain of members and calls.
-    pub fn parent(&self) -> Option<&Unknown> {
+    pub fn parent(&self) -> Option<&'a Unknown<'a>> {
         match self.origin() {
             Origin::Member { base: parent, .. } | Origin::Call { callee: parent, .. } => {
                 parent.options().iter().find_map(Value::unknown)
@@ -118,29 +117,29 @@ impl Unknown {
     }
 
     /// This value, then each earlier link of its chain.
-    pub fn chain(&self) -> impl Iterator<Item = &Unknown> {
+    pub fn chain(&self) -> impl Iterator<Item = &Unknown<'a>> {
         std::iter::successors(Some(self), |link| link.parent())
     }
 
-    pub fn root(&self) -> &Unknown {
+    pub fn root(&self) -> &Unknown<'a> {
         self.chain().last().unwrap_or(self)
     }
 
     /// The package that the chain starts from.
-    pub fn package(&self) -> Option<&str> {
+    pub fn package(&self) -> Option<&'a str> {
         if let Origin::Package(name) = self.root().origin() { Some(name) } else { None }
     }
 
     /// The first of this value's sources, itself included, for which `pick` gives something.
-    pub fn find<T>(&self, pick: &mut impl FnMut(&Unknown) -> Option<T>) -> Option<T> {
+    pub fn find<T>(&self, pick: &mut impl FnMut(&Unknown<'a>) -> Option<T>) -> Option<T> {
         const MOST_VISITS: usize = 256;
-        let mut queue = vec![self.clone()];
+        let mut queue: SmallVec<[Unknown; 32]> = smallvec![*self];
         for index in 0..MOST_VISITS {
-            let next = queue.get(index)?.clone();
+            let next = *queue.get(index)?;
             if let Some(found) = pick(&next) {
                 return Some(found);
             }
-            next.origin().each_source(&mut |source| queue.push(source.clone()));
+            next.origin().each_source(&mut |source| queue.push(*source));
         }
         None
     }
@@ -151,7 +150,7 @@ impl Unknown {
         match self.origin() {
             Origin::Global(name) | Origin::Parameter { name, .. } => name.to_string(),
             Origin::Supplied(name) => (*name).to_owned(),
-            Origin::Member { key, .. } if parent.is_empty() || key == ANY_ELEMENT => parent + key,
+            Origin::Member { key, .. } if parent.is_empty() || *key == ANY_ELEMENT => parent + key,
             Origin::Member { key, .. } => format!("{parent}.{key}"),
             Origin::Call { .. } => parent + "(…)",
             _ => String::new(),
@@ -166,7 +165,7 @@ impl Unknown {
         let source = self.find(&mut |source| {
             let is_step =
                 matches!(source.root().origin(), Origin::Derived(_) | Origin::TypeOf(_) | Origin::Test { .. });
-            (!is_step).then(|| source.clone())
+            (!is_step).then_some(*source)
         });
         let source = source.as_ref().unwrap_or(self);
         let (root, path) = (source.root(), quote(&source.path()));
@@ -198,8 +197,8 @@ impl Unknown {
     }
 }
 
-impl Origin {
-    fn each_source(&self, visit: &mut impl FnMut(&Unknown)) {
+impl<'a> Origin<'a> {
+    fn each_source(&self, visit: &mut impl FnMut(&Unknown<'a>)) {
         match self {
             Origin::Member { base: value, .. } | Origin::TypeOf(value) | Origin::Test { subject: value, .. } => {
                 value.each_unknown(visit);
@@ -214,26 +213,30 @@ impl Origin {
     }
 }
 
-impl Value {
-    pub fn from_origin(origin: Origin, span: Span) -> Value {
-        Unknown::new(origin, span).into()
+impl Arena {
+    pub fn unknown<'a>(&'a self, origin: Origin<'a>, span: Span) -> Value<'a> {
+        Unknown::new(self, origin, span).into()
     }
 
-    pub fn opaque(reason: Reason, span: Span) -> Value {
-        Value::from_origin(Origin::Opaque(reason), span)
+    pub fn opaque<'a>(&'a self, reason: Reason<'a>, span: Span) -> Value<'a> {
+        self.unknown(Origin::Opaque(reason), span)
     }
 
-    pub fn derived(sources: impl IntoIterator<Item = Value>, span: Span) -> Value {
-        Value::from_origin(Origin::Derived(sources.into_iter().collect()), span)
+    pub fn derived<'a>(&'a self, sources: impl IntoIterator<Item = Value<'a>>, span: Span) -> Value<'a> {
+        let sources: SmallVec<[Value; 4]> = sources.into_iter().collect();
+        self.unknown(Origin::Derived(self.keep_all(&sources)), span)
     }
+}
 
+impl<'a> Value<'a> {
     /// The value itself if it is unknown, or else an unknown that is made from it.
-    pub fn as_cause(&self, span: Span) -> Unknown {
-        self.unknown().cloned().unwrap_or_else(|| Unknown::new(Origin::Derived(vec![self.clone()]), span))
+    pub fn as_cause(&self, arena: &'a Arena, span: Span) -> Unknown<'a> {
+        let derived = || Unknown::new(arena, Origin::Derived(arena.keep_all(&[*self])), span);
+        self.unknown().copied().unwrap_or_else(derived)
     }
 
     /// Visits the unknowns that the value is made of, without looking into objects.
-    pub fn each_unknown(&self, visit: &mut impl FnMut(&Unknown)) {
+    pub fn each_unknown(&self, visit: &mut impl FnMut(&Unknown<'a>)) {
         for option in self.options() {
             match option {
                 Value::Unknown(unknown) => visit(unknown),
@@ -245,8 +248,8 @@ impl Value {
     }
 }
 
-impl From<Unknown> for Value {
-    fn from(unknown: Unknown) -> Self {
+impl<'a> From<Unknown<'a>> for Value<'a> {
+    fn from(unknown: Unknown<'a>) -> Self {
         Value::Unknown(unknown)
     }
 }

@@ -1,10 +1,8 @@
 //! The values that the evaluator computes with.
 
-use std::rc::Rc;
-
 use smallvec::SmallVec;
 
-use super::{ObjectId, Str, Unknown};
+use super::{Arena, ObjectId, Str, Unknown};
 use crate::model::Span;
 use crate::syntax::ir::Name;
 
@@ -15,92 +13,102 @@ const MOST_NUMBERS: usize = 8;
 /// One unknown option already says that the value may be anything.
 const MOST_UNKNOWNS: usize = 4;
 
-#[derive(Clone, Debug)]
-pub enum Value {
+#[derive(Clone, Copy)]
+pub enum Value<'a> {
     Undefined,
     Null,
     Bool(bool),
     Number(f64),
-    BigInt(Rc<Name>),
-    String(Str),
+    BigInt(&'a Name),
+    String(Str<'a>),
     Object(ObjectId),
-    Either(Rc<Either>),
-    Unknown(Unknown),
+    Either(&'a Either<'a>),
+    Unknown(Unknown<'a>),
 }
 
 /// Two or more values, one of which is the real one.
-#[derive(Debug)]
-pub struct Either {
-    pub options: SmallVec<[Value; 4]>,
+#[derive(Clone, Copy)]
+pub struct Either<'a> {
+    arena: &'a Arena,
+    pub options: &'a [Value<'a>],
     /// What decides between them.
-    pub condition: Option<Unknown>,
+    pub condition: Option<Unknown<'a>>,
 }
 
 /// An element of an array, or an argument of a call.
-#[derive(Clone, Debug)]
-pub struct Item {
-    pub value: Value,
+#[derive(Clone, Copy)]
+pub struct Item<'a> {
+    pub value: Value<'a>,
     pub span: Span,
-    pub presence: Presence,
+    pub presence: Presence<'a>,
 }
 
-#[derive(Clone, Debug)]
-pub enum Presence {
+#[derive(Clone, Copy)]
+pub enum Presence<'a> {
     One,
     /// There if this condition allows.
-    Maybe(Unknown),
+    Maybe(Unknown<'a>),
     /// Stands for any number of elements of this unknown list.
-    Many(Unknown),
+    Many(Unknown<'a>),
 }
 
-impl Value {
+impl Arena {
     /// One of `values`. No values at all give `undefined`.
-    pub fn either(values: impl IntoIterator<Item = Value>, mut condition: Option<Unknown>) -> Value {
-        let mut options: SmallVec<[Value; 4]> = SmallVec::new();
+    pub fn either<'a>(
+        &'a self,
+        values: impl IntoIterator<Item = Value<'a>>,
+        mut condition: Option<Unknown<'a>>,
+    ) -> Value<'a> {
+        let mut options: SmallVec<[Value; 16]> = SmallVec::new();
         let (mut unknowns, mut numbers) = (0, 0);
         for value in values {
-            if let Value::Either(inner) = &value {
-                condition = condition.or_else(|| inner.condition.clone());
-            }
+            condition = condition.or(value.condition().copied());
+            // The options of one value differ from each other already.
+            let earlier = options.len();
             for option in value.options() {
                 let is_wanted =
                     options.len() <= MOST_OPTIONS && (unknowns < MOST_UNKNOWNS || option.unknown().is_none());
-                if is_wanted && !options.iter().any(|seen| seen.is_same(option)) {
+                if is_wanted && !options[..earlier].iter().any(|seen| seen.is_same(option)) {
                     unknowns += usize::from(option.unknown().is_some());
                     numbers += usize::from(option.number().is_some());
-                    options.push(option.clone());
+                    options.push(*option);
                 }
             }
         }
         match (options.len(), condition) {
             (0 | 1, _) => options.pop().unwrap_or(Value::Undefined),
-            (count, Some(condition)) if count > MOST_OPTIONS || numbers > MOST_NUMBERS => condition.derived(),
-            (_, condition) => Value::Either(Rc::new(Either { options, condition })),
+            (count, Some(condition)) if count > MOST_OPTIONS || numbers > MOST_NUMBERS => condition.derived(self),
+            _ => Value::Either(self.keep(Either { arena: self, options: self.keep_all(&options), condition })),
         }
     }
+}
 
-    pub fn options(&self) -> &[Value] {
-        if let Value::Either(either) = self { &either.options } else { std::slice::from_ref(self) }
+impl<'a> Value<'a> {
+    pub fn options(&self) -> &[Value<'a>] {
+        if let Value::Either(either) = self { either.options } else { std::slice::from_ref(self) }
     }
 
-    pub fn condition(&self) -> Option<&Unknown> {
+    pub fn condition(&self) -> Option<&Unknown<'a>> {
         if let Value::Either(either) = self { either.condition.as_ref() } else { None }
     }
 
     /// Applies `change` to each option.
-    pub fn map(&self, mut change: impl FnMut(&Value) -> Value) -> Value {
+    pub fn map(&self, mut change: impl FnMut(&Value<'a>) -> Value<'a>) -> Value<'a> {
         match self {
-            Value::Either(either) => Value::either(either.options.iter().map(change), either.condition.clone()),
+            Value::Either(either) => either.arena.either(either.options.iter().map(change), either.condition),
             single => change(single),
         }
     }
 
     /// The value, on the assumption that it is not `null` or `undefined`.
-    pub fn present(&self) -> Value {
-        if !self.options().iter().any(Value::is_nullish) {
-            return self.clone();
+    pub fn present(&self) -> Value<'a> {
+        match self {
+            Value::Either(Either { arena, options, condition }) if options.iter().any(Value::is_nullish) => {
+                arena.either(options.iter().copied().filter(|option| !option.is_nullish()), *condition)
+            }
+            Value::Null => Value::Undefined,
+            _ => *self,
         }
-        Value::either(self.options().iter().filter(|option| !option.is_nullish()).cloned(), self.condition().cloned())
     }
 
     pub fn is_nullish(&self) -> bool {
@@ -111,7 +119,7 @@ impl Value {
         if let Value::Object(id) = self { Some(*id) } else { None }
     }
 
-    pub fn unknown(&self) -> Option<&Unknown> {
+    pub fn unknown(&self) -> Option<&Unknown<'a>> {
         if let Value::Unknown(unknown) = self { Some(unknown) } else { None }
     }
 
@@ -120,7 +128,7 @@ impl Value {
     }
 
     /// The text of a string with no holes.
-    pub fn exact(&self) -> Option<std::borrow::Cow<'_, str>> {
+    pub fn exact(&self) -> Option<std::borrow::Cow<'a, str>> {
         if let Value::String(string) = self { string.exact() } else { None }
     }
 
@@ -143,7 +151,7 @@ impl Value {
     }
 
     /// Whether two values are the same piece of knowledge. This is not `===`.
-    pub fn is_same(&self, other: &Value) -> bool {
+    pub fn is_same(&self, other: &Value<'a>) -> bool {
         match (self, other) {
             (Value::Undefined, Value::Undefined) | (Value::Null, Value::Null) => true,
             (Value::Bool(a), Value::Bool(b)) => a == b,
@@ -157,13 +165,13 @@ impl Value {
     }
 }
 
-impl Item {
-    pub fn one(value: Value, span: Span) -> Self {
+impl<'a> Item<'a> {
+    pub fn one(value: Value<'a>, span: Span) -> Self {
         Self { value, span, presence: Presence::One }
     }
 
-    pub fn with(&self, value: Value) -> Self {
-        Self { value, ..self.clone() }
+    pub fn with(&self, value: Value<'a>) -> Self {
+        Self { value, ..*self }
     }
 
     pub fn is_certain(&self) -> bool {
@@ -171,20 +179,20 @@ impl Item {
     }
 
     /// The same item, there only where `presence` holds too.
-    pub fn under(mut self, presence: &Presence) -> Self {
+    pub fn under(mut self, presence: &Presence<'a>) -> Self {
         if self.is_certain() || matches!(presence, Presence::Many(_)) {
-            self.presence = presence.clone();
+            self.presence = *presence;
         }
         self
     }
 }
 
-impl Presence {
-    pub fn is_same(&self, other: &Presence) -> bool {
+impl<'a> Presence<'a> {
+    pub fn is_same(&self, other: &Presence<'a>) -> bool {
         self.cause().map(Unknown::span) == other.cause().map(Unknown::span)
     }
 
-    pub fn cause(&self) -> Option<&Unknown> {
+    pub fn cause(&self) -> Option<&Unknown<'a>> {
         match self {
             Presence::One => None,
             Presence::Maybe(cause) | Presence::Many(cause) => Some(cause),

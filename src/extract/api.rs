@@ -57,14 +57,14 @@ pub fn context_of(value: &Value) -> Option<Context> {
 
 fn context(unknown: &Unknown) -> Option<Context> {
     let span = unknown.span();
-    match unknown.origin() {
-        Origin::Global(name) if name == "modelContext" => Some(Context::Removed(RemovedApi::WindowContext, span)),
-        Origin::Member { base, key } if key == "modelContext" => {
+    match *unknown.origin() {
+        Origin::Global("modelContext") => Some(Context::Removed(RemovedApi::WindowContext, span)),
+        Origin::Member { base, key: "modelContext" } => {
             let owners = base.options().iter().filter_map(Value::unknown).map(Unknown::name);
             let is_navigator = owners.into_iter().all(|owner| owner == Some("navigator"));
             Some(if is_navigator { Context::Removed(RemovedApi::NavigatorContext, span) } else { Context::Current })
         }
-        Origin::Parameter { name, .. } if name == "modelContext" => Some(Context::Current),
+        Origin::Parameter { name: "modelContext", .. } => Some(Context::Current),
         _ => None,
     }
 }
@@ -98,11 +98,11 @@ pub fn is_in_chrome(unknown: &Unknown) -> Option<bool> {
     if removed_api(unknown).is_some() {
         return Some(false);
     }
-    let is_there = match unknown.origin() {
+    let is_there = match *unknown.origin() {
         Origin::Global(name) => {
-            matches!(name.as_str(), "window" | "document" | "navigator" | "globalThis" | "isSecureContext")
+            matches!(name, "window" | "document" | "navigator" | "globalThis" | "isSecureContext")
         }
-        Origin::Member { base, key } if key == "registerTool" => context_of(base).is_some(),
+        Origin::Member { base, key: "registerTool" } => context_of(&base).is_some(),
         Origin::Member { base, key } => {
             key == "modelContext"
                 && base.options().iter().any(|it| it.unknown().and_then(Unknown::name) == Some("document"))

@@ -18,16 +18,16 @@ const CLIENT: &str = "client";
 const ASIDES: &[&str] =
     &["log", "logger", "track", "analytics", "telemetry", "metric", "debug", "toast", "activity", "audit"];
 
-pub struct Body {
-    pub function: Value,
-    pub object: Value,
+pub struct Body<'a> {
+    pub function: Value<'a>,
+    pub object: Value<'a>,
     /// The library wraps the result in `content`.
     pub wraps: bool,
     /// The tool's `formatOutput` has the last word on the result.
     pub formats: bool,
 }
 
-pub fn probe_all(page: &Page, evaluator: &mut Evaluator) {
+pub fn probe_all<'a>(page: &Page<'a>, evaluator: &mut Evaluator<'a>) {
     let bodies = std::mem::take(&mut page.state.borrow_mut().bodies);
     let span_of = |evaluator: &Evaluator, body: &Body| body.function.object().map(|id| evaluator.object(id).span);
     let mut users: FxHashMap<Span, usize> = FxHashMap::default();
@@ -48,10 +48,10 @@ pub fn probe_all(page: &Page, evaluator: &mut Evaluator) {
     }
 }
 
-pub fn probe(page: &Page, evaluator: &mut Evaluator, body: &Body) -> Behaviour {
+pub fn probe<'a>(page: &Page<'a>, evaluator: &mut Evaluator<'a>, body: &Body<'a>) -> Behaviour {
     let Some(function) = body.function.object() else { return Behaviour::default() };
     let span = evaluator.object(function).span;
-    let arguments = [INPUT, CLIENT].map(|name| Item::one(Value::from_origin(Origin::Supplied(name), span), span));
+    let arguments = [INPUT, CLIENT].map(|name| Item::one(evaluator.arena.unknown(Origin::Supplied(name), span), span));
     page.state.borrow_mut().trace = Behaviour::default();
     let results = evaluator.probe(function, &body.object, &arguments, STEPS_PER_TOOL);
     let trace = std::mem::take(&mut page.state.borrow_mut().trace);
@@ -67,9 +67,9 @@ pub fn probe(page: &Page, evaluator: &mut Evaluator, body: &Body) -> Behaviour {
 }
 
 /// Adds the requests whose answers are in `value`, looking at no more than `allowance` of its parts.
-fn collect_sources(
-    evaluator: &mut Evaluator,
-    value: &Value,
+fn collect_sources<'a>(
+    evaluator: &mut Evaluator<'a>,
+    value: &Value<'a>,
     effects: &[Effect],
     sources: &mut Vec<Effect>,
     allowance: &mut usize,
@@ -103,22 +103,22 @@ fn collect_sources(
     parts.iter().for_each(|part| collect_sources(evaluator, part, effects, sources, allowance));
 }
 
-fn formatted(evaluator: &mut Evaluator, body: &Body, result: &Item) -> Value {
+fn formatted<'a>(evaluator: &mut Evaluator<'a>, body: &Body<'a>, result: &Item<'a>) -> Value<'a> {
     let format = evaluator.get(&body.object, "formatOutput", result.span).object();
     let results = format.and_then(|it| evaluator.probe(it, &body.object, std::slice::from_ref(result), STEPS_PER_TOOL));
-    Value::either(results.into_iter().flatten().map(|item| item.value), None)
+    evaluator.arena.either(results.into_iter().flatten().map(|item| item.value), None)
 }
 
 /// The string that the agent receives.
-fn output(evaluator: &mut Evaluator, result: &Value, span: Span, wraps: bool) -> Option<Output> {
-    let as_text = |evaluator: &mut Evaluator, value: &Value| match value {
+fn output<'a>(evaluator: &mut Evaluator<'a>, result: &Value<'a>, span: Span, wraps: bool) -> Option<Output> {
+    let as_text = |evaluator: &mut Evaluator<'a>, value: &Value<'a>| match value {
         Value::Object(_) => evaluator.stringify(value, "", span),
-        other => other.clone(),
+        other => *other,
     };
     let mut text = as_text(evaluator, result);
     if wraps && matches!(text, Value::String(_)) && evaluator.get(result, "content", span).is_nullish() {
-        let block =
-            evaluator.record([Slot::new("type", Value::text("text", span), span), Slot::new("text", text, span)], span);
+        let block = evaluator
+            .record([Slot::new("type", evaluator.arena.text("text", span), span), Slot::new("text", text, span)], span);
         let content = evaluator.array_of([block], span);
         let wrapped = evaluator.record([Slot::new("content", content, span)], span);
         text = as_text(evaluator, &wrapped);
@@ -137,7 +137,7 @@ fn note(page: &Page, effect: Option<Effect>) {
     effects.extend(effect);
 }
 
-fn note_sink(page: &Page, value: &Value, span: Span, how: &str) {
+fn note_sink<'a>(page: &Page<'a>, value: &Value<'a>, span: Span, how: &str) {
     if taint::holds_raw_input(value) {
         page.state.borrow_mut().trace.code_sinks.push(Label::new(span, format!("the input reaches `{how}`")));
     }
@@ -147,11 +147,11 @@ pub fn observe_change(page: &Page, name: String, span: Span) {
     note(page, Some(Effect { kind: EffectKind::Variable, subject: name, span }));
 }
 
-pub fn observe_assignment(page: &Page, base: &Value, slot: &Slot) {
+pub fn observe_assignment<'a>(page: &Page<'a>, base: &Value<'a>, slot: &Slot<'a>) {
     let Some(base) = base.unknown() else { return };
     note(page, effects::of_assignment(base, slot));
-    if matches!(slot.key.as_str(), "innerHTML" | "outerHTML" | "srcdoc") {
-        note_sink(page, &slot.value, slot.key_span, &slot.key);
+    if matches!(slot.key, "innerHTML" | "outerHTML" | "srcdoc") {
+        note_sink(page, &slot.value, slot.key_span, slot.key);
     }
 }
 
@@ -180,7 +180,7 @@ pub fn follows(page: &Page, function: &str, defined_at: Span, call: Span) -> boo
     !starts.into_iter().any(is_aside)
 }
 
-pub fn observe_call(page: &Page, evaluator: &mut Evaluator, call: &Invocation) {
+pub fn observe_call<'a>(page: &Page<'a>, evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) {
     note(page, effects::of_call(evaluator, call));
     let root = call.callee.root();
     let is_outside = root.package().is_some() || root.global().is_some_and(|name| !PLATFORM_GLOBALS.contains(&name));

@@ -5,9 +5,9 @@ use super::reader::strays;
 use crate::eval::{Evaluator, Object, ObjectId, Slot, Value};
 use crate::model::{Hint, HintSite, Place, Tool};
 
-impl Page<'_> {
+impl<'a> Page<'a> {
     /// Finds the object that the author wrote, and what the project's own wrapper left out of it.
-    pub fn compare_with_definition(&self, evaluator: &mut Evaluator, tool: &mut Tool, given: &Value) {
+    pub fn compare_with_definition(&self, evaluator: &mut Evaluator<'a>, tool: &mut Tool, given: &Value<'a>) {
         let description = tool.description.known().and_then(|text| text.pieces.first());
         let written = description.and_then(|piece| self.state.borrow().definitions.get(&piece.literal.span).copied());
         let written = written.filter(|&id| {
@@ -31,7 +31,7 @@ impl Page<'_> {
         }
         let Some(written) = written.filter(|&id| id != given) else { return };
         let annotations = evaluator.slot(written, "annotations", wrapper).value;
-        let is_dropped = |slot: &Slot| match Hint::from_key(&slot.key) {
+        let is_dropped = |slot: &Slot| match Hint::from_key(slot.key) {
             Some(hint) => tool.hints.get(hint).is_absent() && slot.value.truthiness() == Some(true),
             None => slot.key == "exposedTo" && tool.exposed_to.is_absent(),
         };

@@ -48,7 +48,7 @@ const DISPLAYS: &[&str] = &[
     "dispatchEvent",
 ];
 
-pub fn of_call(evaluator: &mut Evaluator, call: &Invocation) -> Option<Effect> {
+pub fn of_call<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Option<Effect> {
     let (callee, span) = (call.callee, call.span);
     let (name, owner) = (maker_name(callee)?, callee.parent().and_then(maker_name).unwrap_or_default());
     let first = call.argument(0).value;
@@ -120,9 +120,9 @@ pub fn of_call(evaluator: &mut Evaluator, call: &Invocation) -> Option<Effect> {
 }
 
 /// A write to the page, as opposed to one to the program's own objects.
-pub fn of_assignment(base: &Unknown, slot: &Slot) -> Option<Effect> {
+pub fn of_assignment<'a>(base: &Unknown<'a>, slot: &Slot<'a>) -> Option<Effect> {
     let is_made_here = base.chain().any(|link| link.name() == Some("createElement"));
-    let (kind, subject) = match (base.name(), slot.key.as_str()) {
+    let (kind, subject) = match (base.name(), slot.key) {
         (Some("location"), _) | (Some("window" | "document"), "location") => {
             (EffectKind::Navigation, text_of(&slot.value))
         }
@@ -139,7 +139,7 @@ pub fn of_assignment(base: &Unknown, slot: &Slot) -> Option<Effect> {
     Some(Effect { kind, subject, span: slot.key_span })
 }
 
-pub fn request(evaluator: &mut Evaluator, call: &Invocation) -> Option<Effect> {
+pub fn request<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Option<Effect> {
     let (callee, span) = (call.callee, call.span);
     let (first, second) = (call.argument(0).value, call.argument(1).value);
     let name = maker_name(callee)?;
@@ -175,7 +175,7 @@ pub fn request(evaluator: &mut Evaluator, call: &Invocation) -> Option<Effect> {
     let method = method
         .unwrap_or_else(|| written.map_or(Method::Get, |it| Method::named(&text_of(&it)).unwrap_or(Method::Unknown)));
     let body = ["body", "json", "data", "query"].map(|key| evaluator.get(&options, key, span));
-    let body: Vec<Value> = body.iter().flat_map(|body| [body.clone(), evaluator.get(body, "query", span)]).collect();
+    let body: Vec<Value> = body.iter().flat_map(|body| [*body, evaluator.get(body, "query", span)]).collect();
     let (kind, subject) = match body.iter().find_map(operation_in) {
         Some(operation) => (EffectKind::Mutation, operation),
         None if text_of(&url).contains("graphql") => {
@@ -223,7 +223,7 @@ fn described(unknown: &Unknown) -> String {
 }
 
 /// A value's own name, or that of the function which returned it.
-fn maker_name(unknown: &Unknown) -> Option<&str> {
+fn maker_name<'a>(unknown: &Unknown<'a>) -> Option<&'a str> {
     unknown.chain().find_map(Unknown::name).or(Some("").filter(|_| unknown.package().is_none()))
 }
 

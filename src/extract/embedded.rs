@@ -9,7 +9,7 @@ const SCRIPT: Language = Language::Script(Dialect::JavaScript);
 const MARKUP: Language = Language::Markup(Flavour::Html);
 
 /// A string with how the page will read it.
-pub type Candidate = (Value, Language);
+pub type Candidate<'a> = (Value<'a>, Language);
 
 /// A string in `source` that holds none of these words is no part of a script or a form that makes a tool.
 pub fn telling_words(source: &str) -> Vec<&'static str> {
@@ -19,7 +19,7 @@ pub fn telling_words(source: &str) -> Vec<&'static str> {
 }
 
 /// In markup, a script's own text has been parsed already.
-pub fn in_element(evaluator: &mut Evaluator, element: &Rendered, is_markup: bool) -> Vec<Candidate> {
+pub fn in_element<'a>(evaluator: &mut Evaluator<'a>, element: &Rendered<'a>, is_markup: bool) -> Vec<Candidate<'a>> {
     let span = element.span;
     let tag =
         element.tag.exact().map(|tag| tag.into_owned()).or_else(|| Some(element.tag.unknown()?.package()?.to_owned()));
@@ -37,34 +37,28 @@ pub fn in_element(evaluator: &mut Evaluator, element: &Rendered, is_markup: bool
     strings.into_iter().map(|string| (string, if is_script { SCRIPT } else { MARKUP })).collect()
 }
 
-pub fn in_assignment(base: &Value, slot: &Slot) -> Option<Candidate> {
+pub fn in_assignment<'a>(base: &Value<'a>, slot: &Slot<'a>) -> Option<Candidate<'a>> {
     let creates_script = |link: &crate::eval::Unknown| match link.origin() {
         crate::eval::Origin::Call { arguments, .. } => {
             arguments.first().is_some_and(|it| it.value.exact().as_deref() == Some("script"))
         }
         _ => false,
     };
-    match slot.key.as_str() {
+    match slot.key {
         "textContent" | "text" | "innerHTML" | "innerText" if creates_script(base.unknown()?) => {
-            Some((slot.value.clone(), SCRIPT))
+            Some((slot.value, SCRIPT))
         }
-        "innerHTML" | "outerHTML" | "srcdoc" => Some((slot.value.clone(), MARKUP)),
+        "innerHTML" | "outerHTML" | "srcdoc" => Some((slot.value, MARKUP)),
         _ => None,
     }
 }
 
 /// A component's inline `template`, and the scripts in a framework's description of the page's head.
-pub fn in_object(evaluator: &mut Evaluator, id: ObjectId) -> Vec<Candidate> {
+pub fn in_object<'a>(evaluator: &mut Evaluator<'a>, id: ObjectId) -> Vec<Candidate<'a>> {
     let object = evaluator.object(id);
     if let Kind::Array(items) = &object.kind {
         let [tag, _, code] = &items[..] else { return Vec::new() };
-        return tag
-            .value
-            .exact()
-            .filter(|tag| tag == "script")
-            .map(|_| (code.value.clone(), SCRIPT))
-            .into_iter()
-            .collect();
+        return tag.value.exact().filter(|tag| tag == "script").map(|_| (code.value, SCRIPT)).into_iter().collect();
     }
     let has = |key: &str| object.properties.contains_key(key);
     let keys = [
@@ -80,7 +74,7 @@ pub fn in_object(evaluator: &mut Evaluator, id: ObjectId) -> Vec<Candidate> {
 }
 
 /// Astro's `injectScript`, Lit's `html`, and text that is given to the DOM or sent to the browser.
-pub fn in_call(evaluator: &mut Evaluator, call: &Invocation) -> Vec<Candidate> {
+pub fn in_call<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Vec<Candidate<'a>> {
     match call.callee.name() {
         Some("injectScript") => vec![(call.argument(1).value, SCRIPT)],
         Some("insertAdjacentHTML") => vec![(call.argument(1).value, MARKUP)],
@@ -102,10 +96,10 @@ pub fn in_call(evaluator: &mut Evaluator, call: &Invocation) -> Vec<Candidate> {
 /// The string as a program, if it mentions WebMCP. What the outer program fills in stays unknown.
 pub fn parse(value: &Value, language: Language, span: Span) -> Option<syntax::ir::Module> {
     let Value::String(string) = value else { return None };
-    let holds = |words: &[&str]| string.pieces().any(|piece| words.iter().any(|word| piece.as_str().contains(word)));
+    let holds = |words: &[&str]| string.fragments().any(|piece| words.iter().any(|word| piece.text.contains(word)));
     (holds(&["toolname"]) && language == MARKUP || holds(&["modelContext"]) && holds(REGISTERING)).then(|| {
         let pieces = string.parts().iter().map(|part| match part {
-            Part::Known(piece) => piece.clone(),
+            Part::Known(piece) => piece.piece(),
             Part::Hole(hole) => Piece::whole(Literal::computed(HOLE, hole.span())),
         });
         syntax::parse_embedded(&Text::new(pieces.collect(), span, None), language)

@@ -9,7 +9,7 @@ use super::api::REGISTERING;
 use super::search::{Search, is_tool_shaped};
 use crate::model::{Span, Tool};
 use crate::project::File;
-use crate::syntax::ir::{ImportKind, Module};
+use crate::syntax::ir::{ImportKind, Module, Name};
 use crate::syntax::name_hash;
 
 /// The calls in a module that look like registrations.
@@ -36,7 +36,12 @@ pub fn tools_near(search: &Search, unresolved: &Tool) -> Vec<Tool> {
     let has_shapes = |file: &&Arc<File>| {
         file.source.text.contains("description")
             && !file.source.text.contains("@modelcontextprotocol/sdk/server")
-            && file.module().outline.described_objects.iter().any(|(_, keys)| is_tool_shaped(keys.iter()))
+            && file
+                .module()
+                .outline
+                .described_objects
+                .iter()
+                .any(|(_, keys)| is_tool_shaped(keys.iter().map(Name::as_str)))
     };
     let files: Vec<&Arc<File>> = near.values().collect();
     files.into_par_iter().filter(has_shapes).flat_map(|file| search.visit(file, true).shapes.clone()).collect()

@@ -8,7 +8,7 @@ const REF: &str = "*ref";
 const PROVIDED: &str = "*provided";
 
 /// Frameworks also make these functions globals, so they are matched by name from any package.
-pub fn call(evaluator: &mut Evaluator, call: &Invocation) -> Option<Value> {
+pub fn call<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Option<Value<'a>> {
     let is_imported = call.callee.package().is_some() && call.callee.chain().count() <= 3;
     let name = call.callee.name()?;
     let is_global = call.callee.global().is_some() || call.callee.parent().and_then(|it| it.global()) == Some("React");
@@ -16,7 +16,8 @@ pub fn call(evaluator: &mut Evaluator, call: &Invocation) -> Option<Value> {
         return None;
     }
     let (first, span) = (call.argument(0), call.span);
-    let run = |evaluator: &mut Evaluator, function: &Value| evaluator.call(function, &Value::Undefined, &[], span);
+    let run =
+        |evaluator: &mut Evaluator<'a>, function: &Value<'a>| evaluator.call(function, &Value::Undefined, &[], span);
     Some(match name {
         "useMemo" | "untrack" | "untracked" | "runOutsideAngular" | "by" => run(evaluator, &first.value),
         "runInInjectionContext" => run(evaluator, &call.argument(1).value),
@@ -34,8 +35,8 @@ pub fn call(evaluator: &mut Evaluator, call: &Invocation) -> Option<Value> {
                 if evaluator.is_worth_calling(&first.value) { run(evaluator, &first.value) } else { first.value };
             let is_kept = evaluator.expectation(&initial).is_some()
                 || evaluator.kind(&initial).is_some_and(|it| !it.is_callable());
-            let later = Value::opaque(Reason::Changes, span);
-            let state = if is_kept { Value::either([initial, later], None) } else { later };
+            let later = evaluator.arena.opaque(Reason::Changes, span);
+            let state = if is_kept { evaluator.arena.either([initial, later], None) } else { later };
             let setter = evaluator.get(&call.result(), "1", span);
             evaluator.array_of([state, setter], span)
         }
@@ -55,7 +56,7 @@ pub fn call(evaluator: &mut Evaluator, call: &Invocation) -> Option<Value> {
         "inject" => evaluator.is_worth_calling(&first.value).then(|| evaluator.instance(&first.value))??,
         "createContext" => {
             let context = evaluator.record([Slot::new(PROVIDED, Value::Undefined, span)], span);
-            evaluator.define(context.object()?, Slot::new("Provider", context.clone(), span));
+            evaluator.define(context.object()?, Slot::new("Provider", context, span));
             context
         }
         "useContext" | "use" => provided(evaluator, &first.value, span)?,
@@ -67,26 +68,26 @@ pub fn call(evaluator: &mut Evaluator, call: &Invocation) -> Option<Value> {
     })
 }
 
-fn reference(evaluator: &mut Evaluator, value: Value, span: Span) -> Value {
+fn reference<'a>(evaluator: &mut Evaluator<'a>, value: Value<'a>, span: Span) -> Value<'a> {
     evaluator.record([Slot::new(REF, Value::Bool(true), span), Slot::new("value", value, span)], span)
 }
 
 /// The value of a Vue ref or of a getter function, or else the value itself.
-pub fn unwrapped(evaluator: &mut Evaluator, value: &Value, span: Span) -> Value {
+pub fn unwrapped<'a>(evaluator: &mut Evaluator<'a>, value: &Value<'a>, span: Span) -> Value<'a> {
     match evaluator.kind(value) {
         Some(Kind::Function(..)) => evaluator.call(value, &Value::Undefined, &[], span),
         _ => unref(evaluator, value, span),
     }
 }
 
-pub fn unref(evaluator: &mut Evaluator, value: &Value, span: Span) -> Value {
+pub fn unref<'a>(evaluator: &mut Evaluator<'a>, value: &Value<'a>, span: Span) -> Value<'a> {
     let is_ref = value.object().is_some_and(|id| evaluator.object(id).properties.contains_key(REF));
-    if is_ref { evaluator.get(value, "value", span) } else { value.clone() }
+    if is_ref { evaluator.get(value, "value", span) } else { *value }
 }
 
 /// A copy of a tool with the refs and getters that VueUse accepts replaced by their values.
-pub fn with_plain_fields(evaluator: &mut Evaluator, tool: &Item) -> Item {
-    let Some(id) = tool.value.object() else { return tool.clone() };
+pub fn with_plain_fields<'a>(evaluator: &mut Evaluator<'a>, tool: &Item<'a>) -> Item<'a> {
+    let Some(id) = tool.value.object() else { return *tool };
     let copy = evaluator.allocate(Kind::Plain, evaluator.object(id).span);
     evaluator.copy_properties(copy, &tool.value, tool.span);
     for key in ["name", "description", "inputSchema", "annotations"] {
@@ -114,14 +115,14 @@ pub fn join_vue_options(evaluator: &mut Evaluator, id: ObjectId) {
 }
 
 /// `<Context.Provider value={...}>`.
-pub fn provide(evaluator: &mut Evaluator, element: &Rendered) {
+pub fn provide<'a>(evaluator: &mut Evaluator<'a>, element: &Rendered<'a>) {
     if let Some(context) = element.tag.object().filter(|&id| evaluator.object(id).properties.contains_key(PROVIDED)) {
         let value = evaluator.get(&element.attributes, "value", element.span);
         evaluator.define(context, Slot::new(PROVIDED, value, element.span));
     }
 }
 
-fn provided(evaluator: &mut Evaluator, context: &Value, span: Span) -> Option<Value> {
+fn provided<'a>(evaluator: &mut Evaluator<'a>, context: &Value<'a>, span: Span) -> Option<Value<'a>> {
     let id = context.object().filter(|&id| evaluator.object(id).properties.contains_key(PROVIDED))?;
     if evaluator.get(context, PROVIDED, span).is_nullish() && !evaluator.follows_everything() {
         evaluator.enter_makers_of(id);

@@ -38,7 +38,7 @@ pub fn claim(project: &Project, file: &Listed, code: &[&Path]) -> Option<Claim> 
     is_declared.then_some(Claim::Declared).or(is_possible.then_some(Claim::Possible))
 }
 
-pub fn read(page: &Page, evaluator: &mut Evaluator, file: &File) {
+pub fn read<'a>(page: &Page<'a>, evaluator: &mut Evaluator<'a>, file: &File) {
     let span = Span::new(file.id, 0..0);
     let namespace = evaluator.namespace_of(file.module(), span);
     let root = evaluator.get(&namespace, "default", span);
@@ -58,7 +58,7 @@ pub fn read(page: &Page, evaluator: &mut Evaluator, file: &File) {
         match listed_source(evaluator, &entry) {
             // A listing holds the tools of every page, so its names may repeat.
             Some(source) => {
-                let doubt = Some(Doubt::Open(Value::Undefined.as_cause(entry.span)));
+                let doubt = Some(Doubt::Open(Value::Undefined.as_cause(evaluator.arena, entry.span)));
                 let first = page.state.borrow().visit.registrations.len();
                 evaluator.within(doubt, |evaluator| page.record_all(evaluator, &route, &[entry]));
                 for registration in page.state.borrow_mut().visit.registrations.iter_mut().skip(first) {
@@ -71,20 +71,28 @@ pub fn read(page: &Page, evaluator: &mut Evaluator, file: &File) {
 }
 
 /// The `source` of an entry that `tools --format json` wrote. The fields that it calls unknown are made so again.
-fn listed_source(evaluator: &mut Evaluator, entry: &Item) -> Option<String> {
+fn listed_source<'a>(evaluator: &mut Evaluator<'a>, entry: &Item<'a>) -> Option<String> {
     let (id, span) = (entry.value.object()?, entry.span);
     let source = evaluator.slot(id, "source", span).value.exact()?.into_owned();
     let unknown = evaluator.slot(id, "unknown", span).value;
     let Kind::Array(fields) = evaluator.kind(&unknown)?.clone() else { return None };
     for Item { value, span, .. } in fields {
         if let Some(field) = value.exact().filter(|field| !evaluator.object(id).properties.contains_key(field)) {
-            evaluator.define(id, Slot::new(&field, Value::opaque(Reason::Changes, span), span));
+            evaluator.define(
+                id,
+                Slot::new(evaluator.arena.keep_text(field), evaluator.arena.opaque(Reason::Changes, span), span),
+            );
         }
     }
     Some(source)
 }
 
-fn entries(evaluator: &mut Evaluator, root: &Value, is_declared: bool, span: Span) -> Option<Vec<Item>> {
+fn entries<'a>(
+    evaluator: &mut Evaluator<'a>,
+    root: &Value<'a>,
+    is_declared: bool,
+    span: Span,
+) -> Option<Vec<Item<'a>>> {
     let has = |evaluator: &Evaluator, value: &Value, keys: &[&str]| {
         value.object().is_some_and(|id| keys.iter().any(|key| evaluator.object(id).properties.contains_key(key)))
     };
@@ -94,10 +102,10 @@ fn entries(evaluator: &mut Evaluator, root: &Value, is_declared: bool, span: Spa
         return None;
     }
     let reply = evaluator.get(root, "result", span);
-    let lists = [root.clone(), evaluator.get(root, "tools", span), evaluator.get(&reply, "tools", span)];
+    let lists = [*root, evaluator.get(root, "tools", span), evaluator.get(&reply, "tools", span)];
     let Some(list) = lists.iter().find(|list| matches!(evaluator.kind(list), Some(Kind::Array(_)))) else {
         let span = evaluator.object(root.object()?).span;
-        return has(evaluator, root, &["inputSchema", "annotations"]).then(|| vec![Item::one(root.clone(), span)]);
+        return has(evaluator, root, &["inputSchema", "annotations"]).then(|| vec![Item::one(*root, span)]);
     };
     let mut items = evaluator.items(list, span);
     // A bare name says nothing that could be checked.

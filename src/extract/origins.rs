@@ -5,7 +5,7 @@ use crate::eval::{Evaluator, Kind, Origin, Unknown, Value};
 use crate::model::{Exposure, Field, Span, Text};
 
 /// Nothing when the value is not a list.
-pub fn read(evaluator: &mut Evaluator, value: &Value, span: Span) -> Option<Field<Vec<Exposure>>> {
+pub fn read<'a>(evaluator: &mut Evaluator<'a>, value: &Value<'a>, span: Span) -> Option<Field<Vec<Exposure>>> {
     match (value, evaluator.kind(value)) {
         (Value::Undefined, _) => return Some(Field::Absent),
         (Value::Unknown(unknown), _) if taint::outside_source(value).is_none() => {

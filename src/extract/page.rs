@@ -13,7 +13,8 @@ use super::reader::{Read, Reader};
 use super::search::Search;
 use super::{behaviour, embedded, frameworks, helpers, zod};
 use crate::eval::{
-    self, Doubt, Evaluator, Focus, Invocation, Item, ObjectId, Origin, Rendered, Resolution, Slot, Unknown, Value,
+    self, Arena, Doubt, Evaluator, Focus, Invocation, Item, ObjectId, Origin, Rendered, Resolution, Slot, Unknown,
+    Value,
 };
 use crate::model::{Behaviour, FileId, Literal, RemovedApi, Source, Span, Tool, Unreadable, UnsupportedUse};
 use crate::project::{File, Target};
@@ -58,18 +59,18 @@ pub struct RemovedUse {
     pub is_guarded: bool,
 }
 
-pub struct Page<'p> {
-    pub search: &'p Search<'p>,
+pub struct Page<'a> {
+    pub search: &'a Search<'a>,
     wants_shapes: bool,
-    pub state: RefCell<State>,
+    pub state: RefCell<State<'a>>,
 }
 
 #[derive(Default)]
-pub struct State {
+pub struct State<'a> {
     pub visit: Visit,
     /// The index of each registration that has an `execute`, and that function.
-    pub bodies: Vec<(usize, behaviour::Body)>,
-    pub forms: super::forms::Forms,
+    pub bodies: Vec<(usize, behaviour::Body<'a>)>,
+    pub forms: super::forms::Forms<'a>,
     /// The registration that holds each name, and the region in which it took it.
     pub holders: FxHashMap<String, (usize, Option<u32>)>,
     /// The first object that each description was written in.
@@ -84,10 +85,11 @@ pub struct State {
 }
 
 pub fn visit(search: &Search, file: &File, wants_shapes: bool) -> Visit {
+    let arena = Arena::default();
     let page = Page { search, wants_shapes, state: RefCell::default() };
     let providers = search.providers.clone();
     page.state.borrow_mut().visit.inputs = Inputs { files: vec![file.id], focuses: Vec::new(), providers };
-    let mut evaluator = Evaluator::new(&page, file.id);
+    let mut evaluator = Evaluator::new(&page, &arena, file.id);
     if file.language == Language::Json {
         super::manifest::read(&page, &mut evaluator, file);
     } else {
@@ -101,19 +103,19 @@ pub fn visit(search: &Search, file: &File, wants_shapes: bool) -> Visit {
         return Visit { shapes, inputs: page.state.take().visit.inputs, ..Visit::default() };
     }
     behaviour::probe_all(&page, &mut evaluator);
-    let globals = evaluator.assigned_globals().map(|(name, span)| (name.clone(), span)).collect();
+    let globals = evaluator.assigned_globals().map(|(name, span)| (name.into(), span)).collect();
     let Evaluator { called, reached, stopped_at, .. } = evaluator;
-    Visit { called, reached, globals, stopped_at, ..page.state.into_inner().visit }
+    Visit { called, reached, globals, stopped_at, ..page.state.take().visit }
 }
 
-impl Page<'_> {
+impl<'a> Page<'a> {
     /// Notes that the visit depends on this file.
     fn read_file(&self, file: Arc<File>) -> Arc<File> {
         self.state.borrow_mut().visit.inputs.files.push(file.id);
         file
     }
 
-    fn read_shape(&self, evaluator: &mut Evaluator, id: ObjectId) -> Vec<Tool> {
+    fn read_shape(&self, evaluator: &mut Evaluator<'a>, id: ObjectId) -> Vec<Tool> {
         let object = Item::one(Value::Object(id), evaluator.object(id).span);
         let options = object.with(Value::Undefined);
         let reads = Reader { evaluator, library: &UNSEEN, source: Source::Script, options }.read(&object);
@@ -129,14 +131,14 @@ impl Page<'_> {
         named.map(probed).collect()
     }
 
-    fn run_embedded(&self, evaluator: &mut Evaluator, candidates: Vec<embedded::Candidate>, span: Span) {
+    fn run_embedded(&self, evaluator: &mut Evaluator<'a>, candidates: Vec<embedded::Candidate<'a>>, span: Span) {
         if evaluator.follows_everything() {
             return;
         }
         for (value, language) in candidates {
             for option in value.options() {
                 let Value::String(text) = option else { continue };
-                let Some(first) = text.pieces().next().map(|piece| piece.literal.span) else { continue };
+                let Some(first) = text.fragments().next().map(|piece| piece.span()) else { continue };
                 if self.state.borrow_mut().embedded.insert((first, text.known_length()))
                     && let Some(module) = embedded::parse(option, language, span)
                 {
@@ -152,7 +154,7 @@ impl Page<'_> {
     }
 
     /// `fetch` of a JSON file that the project serves, as the value that it holds.
-    fn fetched_json(&self, evaluator: &mut Evaluator, call: &Invocation) -> Option<Value> {
+    fn fetched_json(&self, evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Option<Value<'a>> {
         let (response, "json") = call.callee.member()? else { return None };
         let Origin::Call { callee, arguments } = response.unknown()?.origin() else { return None };
         let url = arguments.first().filter(|_| callee.unknown().and_then(Unknown::global) == Some("fetch"))?;
@@ -166,7 +168,7 @@ impl Page<'_> {
     }
 
     /// Vite's `import.meta.glob`, as an object of modules or of functions that load them.
-    fn globbed(&self, evaluator: &mut Evaluator, call: &Invocation) -> Option<Value> {
+    fn globbed(&self, evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Option<Value<'a>> {
         const MOST_MODULES: usize = 200;
         let (meta, "glob") = call.callee.member()? else { return None };
         let pattern = call.argument(0).value;
@@ -179,15 +181,21 @@ impl Page<'_> {
             Some(project.glob(&from.path, &pattern)).filter(|paths| (1..=MOST_MODULES).contains(&paths.len()))?;
         let slots = paths.into_iter().map(|path| {
             let namespace = evaluator.namespace_of(self.read_file(project.open(path)).module(), span);
-            let module = export.exact().map_or(namespace.clone(), |name| evaluator.get(&namespace, &name, span));
+            let module = export
+                .exact()
+                .map_or(namespace, |name| evaluator.get(&namespace, evaluator.arena.keep_text(name), span));
             let value = if is_eager { module } else { evaluator.constant_function(module, span) };
-            Slot::new(&format!("./{}", crate::project::relative_path(from.folder(), path)), value, span)
+            Slot::new(
+                evaluator.arena.keep_text(format!("./{}", crate::project::relative_path(from.folder(), path))),
+                value,
+                span,
+            )
         });
         let slots: Vec<Slot> = slots.collect();
         Some(evaluator.record(slots, span))
     }
 
-    pub fn note_removed(&self, evaluator: &Evaluator, api: RemovedApi, span: Span, is_optional: bool) {
+    pub fn note_removed(&self, evaluator: &Evaluator<'a>, api: RemovedApi, span: Span, is_optional: bool) {
         let is_guarded = is_optional || is_guarded(evaluator);
         self.state.borrow_mut().visit.removed_uses.push(RemovedUse { used: UnsupportedUse { span, api }, is_guarded });
     }
@@ -198,7 +206,7 @@ pub fn is_guarded(evaluator: &Evaluator) -> bool {
     evaluator.is_in_try() || evaluator.regions().iter().any(|region| matches!(region.doubt, Doubt::Unexpected(_)))
 }
 
-impl eval::Host for Page<'_> {
+impl<'a> eval::Host<'a> for Page<'a> {
     fn resolve(&self, from: FileId, specifier: &str, kind: ImportKind) -> Resolution {
         let project = self.search.project;
         if self.search.libraries.iter().any(|library| library.is_from(specifier)) || POLYFILLS.contains(&specifier) {
@@ -227,11 +235,11 @@ impl eval::Host for Page<'_> {
         self.search.provider(global, user).map(|file| self.read_file(file).module().clone())
     }
 
-    fn expects(&self, value: &Unknown) -> Option<bool> {
+    fn expects(&self, value: &Unknown<'a>) -> Option<bool> {
         api::is_in_chrome(value)
     }
 
-    fn call(&self, evaluator: &mut Evaluator, call: &Invocation) -> Option<Value> {
+    fn call(&self, evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Option<Value<'a>> {
         if evaluator.follows_everything() {
             behaviour::observe_call(self, evaluator, call);
             if behaviour::subscribes(call) {
@@ -254,14 +262,14 @@ impl eval::Host for Page<'_> {
             .or_else(|| helpers::call(evaluator, call))
     }
 
-    fn assign(&self, evaluator: &mut Evaluator, base: &Value, slot: &Slot) -> bool {
-        let supplied = match (slot.key.as_str(), base.unknown().and_then(Unknown::name)) {
+    fn assign(&self, evaluator: &mut Evaluator<'a>, base: &Value<'a>, slot: &Slot<'a>) -> bool {
+        let supplied = match (slot.key, base.unknown().and_then(Unknown::name)) {
             ("modelContext", Some("navigator")) => Some(RemovedApi::NavigatorContext),
             ("modelContext", Some("window" | "globalThis" | "self")) => Some(RemovedApi::WindowContext),
             (key, _) => api::removed_method(key).filter(|_| api::context_of(base).is_some()),
         };
         if let Some(api) = supplied {
-            let is_complete = |key: &&str| evaluator.get(&slot.value, key, slot.span).truthiness() == Some(true);
+            let is_complete = |key: &&'a str| evaluator.get(&slot.value, key, slot.span).truthiness() == Some(true);
             let methods = api::NAMES.iter().copied().filter(is_complete).filter_map(api::removed_method);
             let supplied: Vec<_> = methods.chain([api]).map(|api| (api, slot.span.file)).collect();
             self.state.borrow_mut().visit.polyfills.extend(supplied);
@@ -274,7 +282,7 @@ impl eval::Host for Page<'_> {
         supplied.is_none()
     }
 
-    fn object(&self, evaluator: &mut Evaluator, id: ObjectId) {
+    fn object(&self, evaluator: &mut Evaluator<'a>, id: ObjectId) {
         let candidates = embedded::in_object(evaluator, id);
         self.run_embedded(evaluator, candidates, evaluator.object(id).span);
         frameworks::join_vue_options(evaluator, id);
@@ -289,9 +297,9 @@ impl eval::Host for Page<'_> {
             self.state.borrow_mut().shapes.push(id);
         }
         if let Value::String(text) = evaluator.slot(id, "description", object.span).value
-            && let Some(piece) = text.pieces().find(|piece| !piece.range.is_empty())
+            && let Some(piece) = text.fragments().find(|piece| !piece.text.is_empty())
         {
-            self.state.borrow_mut().definitions.entry(piece.literal.span).or_insert(id);
+            self.state.borrow_mut().definitions.entry(piece.span()).or_insert(id);
         }
     }
 
@@ -307,17 +315,18 @@ impl eval::Host for Page<'_> {
         behaviour::follows(self, function, defined_at, call)
     }
 
-    fn element(&self, evaluator: &mut Evaluator, element: &Rendered) {
+    fn element(&self, evaluator: &mut Evaluator<'a>, element: &Rendered<'a>) {
         frameworks::provide(evaluator, element);
         let is_markup = matches!(self.search.project.file(element.span.file).language, Language::Markup(_));
         self.read_markup(evaluator, element, is_markup);
         let candidates = embedded::in_element(evaluator, element, is_markup);
         self.run_embedded(evaluator, candidates, element.span);
         if let Some(callee) = element.tag.unknown() {
-            let arguments = &[Item::one(element.attributes.clone(), element.span)];
+            let arguments = &[Item::one(element.attributes, element.span)];
             self.register(
                 evaluator,
                 &Invocation {
+                    arena: evaluator.arena,
                     callee,
                     arguments,
                     span: element.span,

@@ -7,19 +7,19 @@ use crate::model::*;
 
 const READ_KEYS: &[&str] = &["name", "title", "description", "inputSchema", "outputSchema", "annotations", "execute"];
 
-pub struct Reader<'r, 'h> {
-    pub evaluator: &'r mut Evaluator<'h>,
-    pub library: &'r Library,
+pub struct Reader<'r, 'a> {
+    pub evaluator: &'r mut Evaluator<'a>,
+    pub library: &'a Library,
     pub source: Source,
     /// The second argument.
-    pub options: Item,
+    pub options: Item<'a>,
 }
 
 /// A tool, with the values that later steps need.
-pub struct Read {
+pub struct Read<'a> {
     pub tool: Tool,
-    pub object: Value,
-    pub body: Value,
+    pub object: Value<'a>,
+    pub body: Value<'a>,
     /// The function without whose callers the name is only a default.
     pub guessed_in: Option<Span>,
 }
@@ -31,10 +31,10 @@ struct Choice {
     of: usize,
 }
 
-impl Reader<'_, '_> {
+impl<'a> Reader<'_, 'a> {
     /// One tool for each object that the value may be, and for each name that it may have.
-    pub fn read(&mut self, given: &Item) -> Vec<Read> {
-        let value = if given.value.options().len() > 1 { given.value.present() } else { given.value.clone() };
+    pub fn read(&mut self, given: &Item<'a>) -> Vec<Read<'a>> {
+        let value = if given.value.options().len() > 1 { given.value.present() } else { given.value };
         let mut tools = Vec::new();
         for option in value.options() {
             match option.object().filter(|&id| !matches!(self.evaluator.object(id).kind, Kind::Array(_))) {
@@ -55,7 +55,7 @@ impl Reader<'_, '_> {
         tools
     }
 
-    fn read_other(&mut self, value: &Value, span: Span) -> Read {
+    fn read_other(&mut self, value: &Value<'a>, span: Span) -> Read<'a> {
         let mut tool = Tool::new(self.source, span);
         match value.unknown() {
             Some(unknown) => {
@@ -64,13 +64,13 @@ impl Reader<'_, '_> {
                 tool.input_schema = Field::Unknown(gap.clone());
                 tool.hints = Hints(std::array::from_fn(|_| Field::Unknown(gap.clone())));
             }
-            None => self.wrong_type(&mut tool, "tool", &Item::one(value.clone(), span), "one tool object"),
+            None => self.wrong_type(&mut tool, "tool", &Item::one(*value, span), "one tool object"),
         }
         self.read_options(&mut tool, None);
-        Read { tool, object: value.clone(), body: Value::Undefined, guessed_in: None }
+        Read { tool, object: *value, body: Value::Undefined, guessed_in: None }
     }
 
-    fn read_object(&mut self, id: ObjectId, choice: Choice) -> Read {
+    fn read_object(&mut self, id: ObjectId, choice: Choice) -> Read<'a> {
         let definition = self.evaluator.object(id).span;
         let mut tool = Tool::new(self.source, definition);
         tool.carrier.blocked_hints = self.library.blocked_hints();
@@ -110,27 +110,27 @@ impl Reader<'_, '_> {
                     && matches!(self.library.exposure, ExposurePlace::Key | ExposurePlace::OptionsOrKey)
         };
         let others: Vec<Slot> =
-            self.evaluator.slots(&Value::Object(id)).into_iter().filter(|it| !is_read(&it.key)).collect();
+            self.evaluator.slots(&Value::Object(id)).into_iter().filter(|it| !is_read(it.key)).collect();
         tool.strays.extend(strays(self.evaluator, others, Place::Tool));
         let all_names = self.evaluator.slot(id, "name", definition).value;
-        let guessed_in = match all_names.as_cause(definition).explain().need {
+        let guessed_in = match all_names.as_cause(self.evaluator.arena, definition).explain().need {
             Some(Need::Callers(function)) if choice.of > 1 => Some(function),
             _ => None,
         };
         Read { tool, object: Value::Object(id), body, guessed_in }
     }
 
-    fn field(&mut self, id: ObjectId, key: &str, choice: Choice) -> Item {
+    fn field(&mut self, id: ObjectId, key: &'a str, choice: Choice) -> Item<'a> {
         let Slot { value, span, .. } = self.evaluator.slot(id, key, self.evaluator.object(id).span);
         let present = value.present();
         match present.options() {
-            options if choice.of > 1 && options.len() == choice.of => Item::one(options[choice.index].clone(), span),
+            options if choice.of > 1 && options.len() == choice.of => Item::one(options[choice.index], span),
             [_] if key == "name" && !value.is_nullish() => Item::one(present, span),
             _ => Item::one(value, span),
         }
     }
 
-    fn first_field(&mut self, id: ObjectId, keys: &[String], choice: Choice) -> Option<Item> {
+    fn first_field(&mut self, id: ObjectId, keys: &'a [String], choice: Choice) -> Option<Item<'a>> {
         let fields: Vec<Item> = keys.iter().map(|key| self.field(id, key, choice)).collect();
         fields
             .into_iter()
@@ -138,7 +138,7 @@ impl Reader<'_, '_> {
             .min_by_key(|it| it.value.unknown().is_some())
     }
 
-    fn read_body(&mut self, tool: &mut Tool, id: ObjectId, choice: Choice) -> Value {
+    fn read_body(&mut self, tool: &mut Tool, id: ObjectId, choice: Choice) -> Value<'a> {
         let Some(body) = self.first_field(id, &self.library.bodies, choice) else {
             if !self.library.bodies.is_empty() {
                 tool.faults.push(Fault { field: "execute", span: tool.anchor, kind: FaultKind::Missing });
@@ -178,7 +178,7 @@ impl Reader<'_, '_> {
         tool.faults.extend(snapshot.fatal.map(unserialisable));
     }
 
-    fn read_hints(&mut self, tool: &mut Tool, annotations: &Item) {
+    fn read_hints(&mut self, tool: &mut Tool, annotations: &Item<'a>) {
         if self.library.read_only {
             tool.hints
                 .set(Hint::ReadOnly, Field::Known(HintValue { value: true, span: tool.anchor, written_as: None }));
@@ -204,29 +204,31 @@ impl Reader<'_, '_> {
                     let written_as = (!is_boolean).then(|| self.describe(&value));
                     Field::Known(HintValue { value: truthy, span, written_as })
                 }
-                None => Field::Unknown(value.as_cause(span).explain()),
+                None => Field::Unknown(value.as_cause(self.evaluator.arena, span).explain()),
             };
             tool.hints.set(hint, field);
         }
         let mut others = self.evaluator.slots(&given);
         if let Some(Kind::Array(items)) = self.evaluator.kind(&given) {
-            let listed = |item: &Item| Some(Slot::new(&item.value.exact()?, Value::Bool(true), item.span));
+            let listed = |item: &Item<'a>| {
+                Some(Slot::new(self.evaluator.arena.keep_text(item.value.exact()?), Value::Bool(true), item.span))
+            };
             others = items.iter().filter_map(listed).collect();
         } else {
             others
-                .retain(|slot| Hint::from_key(&slot.key).is_none_or(|hint| tool.carrier.blocked_hints.contains(&hint)));
+                .retain(|slot| Hint::from_key(slot.key).is_none_or(|hint| tool.carrier.blocked_hints.contains(&hint)));
         }
         tool.strays.extend(strays(self.evaluator, others, Place::Annotations));
     }
 
     fn read_options(&mut self, tool: &mut Tool, object: Option<ObjectId>) {
-        let (options, place) = (self.options.clone(), self.library.exposure);
+        let (options, place) = (self.options, self.library.exposure);
         let given = options.value.present();
         let mut exposed_to = Slot::new("exposedTo", Value::Undefined, options.span);
         let mut others = self.evaluator.slots(&given);
         if matches!(place, ExposurePlace::Options | ExposurePlace::OptionsOrKey) && !given.is_nullish() {
             match (given.object(), self.evaluator.kind(&given)) {
-                (_, Some(Kind::Array(_))) => others = vec![Slot::new("[…]", given.clone(), options.span)],
+                (_, Some(Kind::Array(_))) => others = vec![Slot::new("[…]", given, options.span)],
                 (Some(id), _) => {
                     exposed_to = self.evaluator.slot(id, "exposedTo", options.span);
                     others.retain(|slot| slot.key != "exposedTo");
@@ -242,7 +244,7 @@ impl Reader<'_, '_> {
             let is_controller = signal.value.unknown().and_then(|it| it.parent()?.global()) == Some("AbortController")
                 && signal.value.unknown().is_some_and(|it| it.member().is_none());
             if is_controller || self.evaluator.type_of(&signal.value).is_some_and(|kind| kind != "undefined") {
-                self.wrong_type(tool, "signal", &Item::one(signal.value.clone(), signal.span), "an `AbortSignal`");
+                self.wrong_type(tool, "signal", &Item::one(signal.value, signal.span), "an `AbortSignal`");
             }
         }
         others.retain(|slot| slot.key != "signal");
@@ -260,12 +262,12 @@ impl Reader<'_, '_> {
         }
     }
 
-    fn wrong_type(&mut self, tool: &mut Tool, field: &'static str, found: &Item, expected: &'static str) {
+    fn wrong_type(&mut self, tool: &mut Tool, field: &'static str, found: &Item<'a>, expected: &'static str) {
         let kind = FaultKind::WrongType { found: self.describe(&found.value), expected };
         tool.faults.push(Fault { field, span: found.span, kind });
     }
 
-    fn describe(&mut self, value: &Value) -> String {
+    fn describe(&mut self, value: &Value<'a>) -> String {
         match (value, self.evaluator.kind(value)) {
             (Value::Undefined, _) => "missing".to_owned(),
             (Value::Null, _) => "`null`".to_owned(),
@@ -291,9 +293,9 @@ pub fn anchor_of(name: &Text) -> Span {
     }
 }
 
-pub fn strays(evaluator: &mut Evaluator, slots: Vec<Slot>, place: Place) -> Vec<Stray> {
+pub fn strays<'a>(evaluator: &mut Evaluator<'a>, slots: Vec<Slot<'a>>, place: Place) -> Vec<Stray> {
     let written = slots.into_iter().filter(|slot| !matches!(slot.value, Value::Undefined));
-    let stray = |slot: Slot| {
+    let stray = |slot: Slot<'a>| {
         let inner = slot.value.object().map(|id| evaluator.object(id).properties.keys().map(ToString::to_string));
         let inner_keys: Vec<String> = inner.into_iter().flatten().collect();
         let is_empty = match evaluator.kind(&slot.value) {

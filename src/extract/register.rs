@@ -14,27 +14,27 @@ use crate::model::{Clash, RemovedApi, Source, Span, Tool, UnsupportedUse};
 const STEPS_PER_REGISTRATION: usize = 200;
 
 /// How a tool reaches the browser.
-pub struct Route<'r> {
-    pub library: &'r Library,
+pub struct Route<'a> {
+    pub library: &'a Library,
     /// The package, for a library.
     pub module: Option<String>,
     pub source: Source,
     pub call: Span,
-    pub options: Item,
+    pub options: Item<'a>,
     pub obstacles: Vec<RemovedUse>,
     /// The project calls the browser's `registerTool` itself, and so must clean up after it.
     pub is_register_tool: bool,
 }
 
-impl<'r> Route<'r> {
-    fn of_library(library: &'r Library, module: String, call: Span, options: Item) -> Self {
+impl<'a> Route<'a> {
+    fn of_library(library: &'a Library, module: String, call: Span, options: Item<'a>) -> Self {
         let (module, obstacles) = (Some(module), Vec::new());
         Self { library, module, source: Source::Script, call, options, obstacles, is_register_tool: false }
     }
 }
 
-impl Page<'_> {
-    pub fn register(&self, evaluator: &mut Evaluator, call: &Invocation) -> Option<Value> {
+impl<'a> Page<'a> {
+    pub fn register(&self, evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Option<Value<'a>> {
         if let Some((library, module)) = self.search.libraries.of(call.callee) {
             return self.register_with(evaluator, call, library, module);
         }
@@ -83,12 +83,12 @@ impl Page<'_> {
             is_register_tool: method == "registerTool",
         };
         self.record_all(evaluator, &route, &tools);
-        Some(Value::from_origin(Origin::Supplied(api::REGISTRATION), call.span))
+        Some(evaluator.arena.unknown(Origin::Supplied(api::REGISTRATION), call.span))
     }
 
     /// A receiver whose way from `modelContext` was lost, such as through component state, but that is given a tool in
     /// a file about `modelContext`.
-    fn likely_context(&self, evaluator: &mut Evaluator, call: &Invocation) -> Option<Context> {
+    fn likely_context(&self, evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Option<Context> {
         let argument = call.argument(0).value;
         let has_execute = argument.object().is_some_and(|id| evaluator.object(id).properties.contains_key("execute"));
         let has_tools = argument.object().is_some_and(|id| evaluator.object(id).properties.contains_key("tools"));
@@ -103,11 +103,11 @@ impl Page<'_> {
 
     fn register_with(
         &self,
-        evaluator: &mut Evaluator,
-        call: &Invocation,
-        library: &Library,
+        evaluator: &mut Evaluator<'a>,
+        call: &Invocation<'_, 'a>,
+        library: &'a Library,
         module: String,
-    ) -> Option<Value> {
+    ) -> Option<Value<'a>> {
         let (first, span) = (call.argument(0), call.span);
         let project = self.search.project;
         if call.callee.global().is_some() && !project.is_configured_with(&project.file(span.file).path, &module) {
@@ -115,8 +115,8 @@ impl Page<'_> {
         }
         let is_list = matches!(evaluator.kind(&first.value), Some(Kind::Array(_)));
         let tools = match library.shape {
-            Shape::Tool => vec![first.clone()],
-            Shape::ToolOrTools if !is_list => vec![first.clone()],
+            Shape::Tool => vec![first],
+            Shape::ToolOrTools if !is_list => vec![first],
             Shape::Tools | Shape::ToolOrTools | Shape::Context => listed_tools(evaluator, &first),
             Shape::Remote => vec![first.with(call.result())],
             Shape::Positional => {
@@ -131,17 +131,17 @@ impl Page<'_> {
         let route = Route::of_library(library, module, span, call.argument(1));
         // `defineTool` gives the tool back, to be registered later.
         if call.callee.name().is_some_and(|name| name.starts_with("define")) {
-            evaluator.within(Some(Doubt::Open(call.callee.clone())), |it| self.record_all(it, &route, &tools));
+            evaluator.within(Some(Doubt::Open(*call.callee)), |it| self.record_all(it, &route, &tools));
             return Some(first.value);
         }
         self.record_all(evaluator, &route, &tools);
         Some(call.result())
     }
 
-    pub fn record_all(&self, evaluator: &mut Evaluator, route: &Route, tools: &[Item]) {
+    pub fn record_all(&self, evaluator: &mut Evaluator<'a>, route: &Route<'a>, tools: &[Item<'a>]) {
         for given in tools {
             evaluator.as_often_as(&given.presence, |evaluator| {
-                let options = route.options.clone();
+                let options = route.options;
                 let reads = Reader { evaluator, library: route.library, source: route.source, options }.read(given);
                 let is_certain = reads.len() == 1;
                 reads.into_iter().for_each(|read| self.record(evaluator, route, read, is_certain));
@@ -149,7 +149,7 @@ impl Page<'_> {
         }
     }
 
-    fn record(&self, evaluator: &mut Evaluator, route: &Route, read: Read, is_certain: bool) {
+    fn record(&self, evaluator: &mut Evaluator<'a>, route: &Route<'a>, read: Read<'a>, is_certain: bool) {
         let Read { mut tool, object, body, guessed_in } = read;
         tool.registrations.push(route.call);
         tool.carrier.library = route.module.clone();
@@ -173,7 +173,13 @@ impl Page<'_> {
     }
 
     /// Adds a tool to the page. If it `is_certain` to be registered when this code runs, it takes its name or clashes.
-    pub fn record_plain(&self, evaluator: &mut Evaluator, mut tool: Tool, is_certain: bool, guessed_in: Option<Span>) {
+    pub fn record_plain(
+        &self,
+        evaluator: &mut Evaluator<'a>,
+        mut tool: Tool,
+        is_certain: bool,
+        guessed_in: Option<Span>,
+    ) {
         evaluator.spend(STEPS_PER_REGISTRATION);
         let state = &mut *self.state.borrow_mut();
         let index = state.visit.registrations.len();
@@ -207,7 +213,7 @@ impl Page<'_> {
     }
 
     /// The running effect or mount hook, unless its file removes tools in some way or a flag lets it register only once.
-    fn leaking_hook(&self, evaluator: &Evaluator, call: Span) -> Option<Span> {
+    fn leaking_hook(&self, evaluator: &Evaluator<'a>, call: Span) -> Option<Span> {
         let hook = evaluator.running_hook()?;
         let cleans_up = |span: Span| {
             let file = self.search.project.file(span.file);
@@ -234,7 +240,7 @@ fn failed_tests(evaluator: &Evaluator) -> Vec<RemovedUse> {
 }
 
 /// The tools among the arguments of a call that is also given `modelContext`.
-fn given_with_context(evaluator: &mut Evaluator, call: &Invocation) -> Option<Vec<Item>> {
+fn given_with_context<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Option<Vec<Item<'a>>> {
     call.arguments.iter().find(|argument| api::context_of(&argument.value).is_some())?;
     let mut tools = call.arguments.to_vec();
     for list in call.arguments.iter().filter(|argument| argument.value.object().is_some()) {
@@ -245,10 +251,10 @@ fn given_with_context(evaluator: &mut Evaluator, call: &Invocation) -> Option<Ve
 }
 
 /// The items of `[...]` or of `{ tools: [...] }`.
-fn listed_tools(evaluator: &mut Evaluator, given: &Item) -> Vec<Item> {
+fn listed_tools<'a>(evaluator: &mut Evaluator<'a>, given: &Item<'a>) -> Vec<Item<'a>> {
     let list = given.value.map(|option| match evaluator.kind(option) {
         Some(Kind::Plain) => evaluator.get(option, "tools", given.span),
-        _ => option.clone(),
+        _ => *option,
     });
     evaluator.items(&list, given.span)
 }

@@ -215,7 +215,7 @@ impl<'s> Search<'s> {
 }
 
 /// Whether an object with these keys is very likely a tool.
-pub fn is_tool_shaped<'k>(keys: impl Iterator<Item = &'k Name> + Clone) -> bool {
+pub fn is_tool_shaped<'k>(keys: impl Iterator<Item = &'k str> + Clone) -> bool {
     let has = |wanted: &str| keys.clone().any(|key| key == wanted);
     has("name") && has("description") && (has("execute") || has("inputSchema") && has("handler"))
 }

@@ -5,7 +5,7 @@ use crate::eval::{Evaluator, Invocation, Item, Kind, Origin, Slot, Unknown, Valu
 use crate::model::Span;
 
 /// Angular infers the schema from the model's value.
-pub fn tool(evaluator: &mut Evaluator, call: &Invocation) -> Option<Item> {
+pub fn tool<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Option<Item<'a>> {
     let options = call.arguments.last()?.value.object()?;
     let given = evaluator.slot(options, "experimentalWebMcpTool", call.span);
     let tool = evaluator.allocate(Kind::Plain, given.span);
@@ -21,27 +21,27 @@ pub fn tool(evaluator: &mut Evaluator, call: &Invocation) -> Option<Item> {
     Some(Item::one(Value::Object(tool), given.span))
 }
 
-fn inferred_schema(evaluator: &mut Evaluator, value: &Value, span: Span, depth: usize) -> Value {
+fn inferred_schema<'a>(evaluator: &mut Evaluator<'a>, value: &Value<'a>, span: Span, depth: usize) -> Value<'a> {
     let Some(kind) = evaluator.type_of(value).filter(|kind| depth < 8 && !matches!(*kind, "function" | "undefined"))
     else {
-        return Value::derived([value.clone()], span);
+        return evaluator.arena.derived([*value], span);
     };
     let inner = match evaluator.kind(value).cloned() {
         Some(Kind::Array(items)) => {
             let item =
                 items.first().map_or(Value::Undefined, |it| inferred_schema(evaluator, &it.value, span, depth + 1));
-            vec![Slot::new("type", Value::text("array", span), span), Slot::new("items", item, span)]
+            vec![Slot::new("type", evaluator.arena.text("array", span), span), Slot::new("items", item, span)]
         }
         Some(_) => {
             let slots = evaluator.slots(value).into_iter();
             let slots: Vec<Slot> =
                 slots.map(|it| Slot { value: inferred_schema(evaluator, &it.value, span, depth + 1), ..it }).collect();
             vec![
-                Slot::new("type", Value::text(kind, span), span),
+                Slot::new("type", evaluator.arena.text(kind, span), span),
                 Slot::new("properties", evaluator.record(slots, span), span),
             ]
         }
-        None => vec![Slot::new("type", Value::text(kind, span), span)],
+        None => vec![Slot::new("type", evaluator.arena.text(kind, span), span)],
     };
     evaluator.record(inner, span)
 }

@@ -37,13 +37,9 @@ fn flow(unknown: &Unknown, depth: usize) -> Option<Label> {
     };
     match unknown.origin() {
         _ if depth > 12 => None,
-        Origin::Member { key, .. } if key == "length" => None,
+        Origin::Member { key, .. } if *key == "length" => None,
         // These give the page's own origin.
-        Origin::Member { base, key }
-            if matches!(key.as_str(), "origin" | "host" | "hostname") && is_own_address(base) =>
-        {
-            None
-        }
+        Origin::Member { base, key } if matches!(*key, "origin" | "host" | "hostname") && is_own_address(base) => None,
         Origin::Member { base, .. } => through(base),
         // What a server or a lookup answers is not the question's own text.
         Origin::Call { callee, arguments } => {
@@ -113,7 +109,7 @@ pub fn is_allow_list_check(condition: &Unknown) -> bool {
 pub fn is_raw_input(unknown: &Unknown) -> bool {
     match unknown.origin() {
         Origin::Supplied(tag) => *tag == INPUT,
-        Origin::Member { base, key } => key != "length" && holds_raw_input(base),
+        Origin::Member { base, key } => *key != "length" && holds_raw_input(base),
         Origin::Call { callee, .. } => callee
             .unknown()
             .is_some_and(|it| it.name().is_some_and(|name| PASS_THROUGH.contains(&name)) && is_raw_input(it)),

@@ -7,24 +7,22 @@ use crate::model::Span;
 const DEEPEST: usize = 256;
 
 /// A converted schema.
-struct Schema {
-    json: Value,
+struct Schema<'a> {
+    json: Value<'a>,
     is_optional: bool,
 }
 
-struct Converter<'c, 'h> {
-    evaluator: &'c mut Evaluator<'h>,
+struct Converter<'c, 'a> {
+    evaluator: &'c mut Evaluator<'a>,
     depth: usize,
 }
 
 /// The result of `z.toJSONSchema(schema)`, `schema.toJSONSchema()` or `zodToJsonSchema(schema)`.
-pub fn convert_call(evaluator: &mut Evaluator, call: &Invocation) -> Option<Value> {
+pub fn convert_call<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Option<Value<'a>> {
     let schema = match (call.callee.package()?, call.callee.name()?) {
-        (_, "toJSONSchema") if call.callee.member()?.0.unknown().is_some_and(is_schema) => {
-            call.callee.member()?.0.clone()
-        }
+        (_, "toJSONSchema") if call.callee.member()?.0.unknown().is_some_and(is_schema) => *call.callee.member()?.0,
         (_, "input") if call.callee.parent()?.name() == Some("jsonSchema") => {
-            call.callee.parent()?.parent()?.member()?.0.clone()
+            *call.callee.parent()?.parent()?.member()?.0
         }
         (_, "toJSONSchema" | "zodToJsonSchema" | "toJsonSchema" | "toJsonSchemaCompat")
         | ("zod-to-json-schema", "default") => call.argument(0).value,
@@ -34,7 +32,7 @@ pub fn convert_call(evaluator: &mut Evaluator, call: &Invocation) -> Option<Valu
 }
 
 /// A zod schema, or a plain object whose values are zod schemas, as JSON Schema.
-pub fn convert_schema_or_shape(evaluator: &mut Evaluator, value: &Value, span: Span) -> Option<Value> {
+pub fn convert_schema_or_shape<'a>(evaluator: &mut Evaluator<'a>, value: &Value<'a>, span: Span) -> Option<Value<'a>> {
     let is_zod = |value: &Value| value.unknown().is_some_and(is_schema);
     let slots = evaluator.slots(value);
     let mut converter = Converter { evaluator, depth: 0 };
@@ -54,19 +52,19 @@ fn is_schema(unknown: &Unknown) -> bool {
     is_zod(unknown) && unknown.chain().any(|link| matches!(link.origin(), Origin::Call { .. }))
 }
 
-impl Converter<'_, '_> {
-    fn convert(&mut self, value: &Value) -> Schema {
+impl<'a> Converter<'_, 'a> {
+    fn convert(&mut self, value: &Value<'a>) -> Schema<'a> {
         self.depth += 1;
         let is_allowed = self.depth < DEEPEST && self.evaluator.spend(16);
         let schema = value.unknown().filter(|it| is_allowed && is_zod(it)).and_then(|it| self.link(it));
         self.depth -= 1;
         schema.unwrap_or_else(|| Schema {
-            json: value.unknown().map_or(Value::Undefined, Unknown::derived),
+            json: value.unknown().map_or(Value::Undefined, |it| it.derived(self.evaluator.arena)),
             is_optional: true,
         })
     }
 
-    fn link(&mut self, link: &Unknown) -> Option<Schema> {
+    fn link(&mut self, link: &Unknown<'a>) -> Option<Schema<'a>> {
         let Origin::Call { callee, arguments } = link.origin() else {
             // `schema.shape.field`
             let (shape, field) = link.member()?;
@@ -94,9 +92,9 @@ impl Converter<'_, '_> {
         Some(Schema { json, is_optional: false })
     }
 
-    fn constructed(&mut self, kind: &str, arguments: &[Item], span: Span) -> Option<Value> {
-        let first = arguments.first().map_or(Value::Undefined, |first| first.value.clone());
-        let text = |text: &str| Value::text(text, span);
+    fn constructed(&mut self, kind: &str, arguments: &[Item<'a>], span: Span) -> Option<Value<'a>> {
+        let first = arguments.first().map_or(Value::Undefined, |first| first.value);
+        let text = |text: &str| self.evaluator.arena.text(text, span);
         let fields = match kind {
             "string" | "number" | "boolean" | "null" => vec![("type", text(kind))],
             "int" | "int32" | "bigint" => vec![("type", text("integer"))],
@@ -134,8 +132,14 @@ impl Converter<'_, '_> {
         Some(self.record(fields, span))
     }
 
-    fn modified(&mut self, mut schema: Schema, method: &str, arguments: &[Item], span: Span) -> Option<Schema> {
-        let first = arguments.first().map_or(Value::Undefined, |first| first.value.clone());
+    fn modified(
+        &mut self,
+        mut schema: Schema<'a>,
+        method: &str,
+        arguments: &[Item<'a>],
+        span: Span,
+    ) -> Option<Schema<'a>> {
+        let first = arguments.first().map_or(Value::Undefined, |first| first.value);
         if schema.json.object().is_none() && matches!(method, "describe" | "meta") {
             let described = self.evaluator.allocate(Kind::Plain, span);
             self.evaluator.copy_properties(described, &schema.json, span);
@@ -155,16 +159,18 @@ impl Converter<'_, '_> {
             "default" | "prefault" if !self.evaluator.is_callable(&first) => vec![("default", first)],
             "min" | "gte" | "minimum" | "minLength" => vec![(least, first)],
             "max" | "lte" | "maximum" | "maxLength" => vec![(most, first)],
-            "length" => vec![(least, first.clone()), (most, first)],
+            "length" => vec![(least, first), (most, first)],
             "nonempty" => vec![(least, Value::Number(1.0))],
             "gt" => vec![("exclusiveMinimum", first)],
             "lt" => vec![("exclusiveMaximum", first)],
             "positive" => vec![("exclusiveMinimum", Value::Number(0.0))],
             "nonnegative" => vec![("minimum", Value::Number(0.0))],
             "multipleOf" => vec![("multipleOf", first)],
-            "int" => vec![("type", Value::text("integer", span))],
+            "int" => vec![("type", self.evaluator.arena.text("integer", span))],
             "regex" => vec![("pattern", self.evaluator.get(&first, "source", span))],
-            "email" | "uuid" | "url" | "date" | "datetime" => vec![("format", Value::text(format_of(method), span))],
+            "email" | "uuid" | "url" | "date" | "datetime" => {
+                vec![("format", self.evaluator.arena.text(format_of(method), span))]
+            }
             "strict" => vec![("additionalProperties", Value::Bool(false))],
             // `zod/mini` writes `.check(z.describe("…"))` for `.describe("…")`.
             "check" | "with" => {
@@ -185,16 +191,17 @@ impl Converter<'_, '_> {
                 let other = if method == "or" {
                     self.convert(&first).json
                 } else {
-                    self.record(vec![("type", Value::text("null", span))], span)
+                    self.record(vec![("type", self.evaluator.arena.text("null", span))], span)
                 };
                 let description = self.evaluator.slot(id, "description", span);
                 self.evaluator.object_mut(id).properties.retain(|key| key != "description");
-                let members = self.evaluator.array_of([schema.json.clone(), other], span);
+                let members = self.evaluator.array_of([schema.json, other], span);
                 schema.json = self.evaluator.record([Slot::new("anyOf", members, span), description], span);
                 Vec::new()
             }
             "array" => {
-                let json = self.record(vec![("type", Value::text("array", span)), ("items", schema.json)], span);
+                let json =
+                    self.record(vec![("type", self.evaluator.arena.text("array", span)), ("items", schema.json)], span);
                 return Some(Schema { json, is_optional: false });
             }
             "extend" | "safeExtend" | "merge" | "and" | "pick" | "omit" | "partial" | "required" => {
@@ -208,7 +215,7 @@ impl Converter<'_, '_> {
         Some(schema)
     }
 
-    fn reshape(&mut self, id: ObjectId, method: &str, argument: &Value, span: Span) -> Option<()> {
+    fn reshape(&mut self, id: ObjectId, method: &str, argument: &Value<'a>, span: Span) -> Option<()> {
         let json = Value::Object(id);
         let properties = self.evaluator.get(&json, "properties", span).object()?;
         let mut required = self.required(&json);
@@ -223,8 +230,10 @@ impl Converter<'_, '_> {
             "partial" => required.retain(|item| !named.is_empty() && !has_name(item)),
             "required" => {
                 let keys = self.evaluator.slots(&Value::Object(properties));
-                required =
-                    keys.iter().map(|slot| Item::one(Value::text(&slot.key, slot.key_span), slot.key_span)).collect();
+                required = keys
+                    .iter()
+                    .map(|slot| Item::one(self.evaluator.arena.text(slot.key, slot.key_span), slot.key_span))
+                    .collect();
             }
             _ => {
                 let added =
@@ -242,15 +251,15 @@ impl Converter<'_, '_> {
         Some(())
     }
 
-    fn required(&mut self, json: &Value) -> Vec<Item> {
+    fn required(&mut self, json: &Value<'a>) -> Vec<Item<'a>> {
         let Some(id) = json.object() else { return Vec::new() };
         let list = self.evaluator.slot(id, "required", self.evaluator.object(id).span);
         self.evaluator.items(&list.value, list.span)
     }
 
-    fn object(&mut self, shape: &Value, span: Span) -> Value {
+    fn object(&mut self, shape: &Value<'a>, span: Span) -> Value<'a> {
         let (properties, mut required) = (self.evaluator.allocate(Kind::Plain, span), Vec::new());
-        let rest = shape.unknown().cloned().or_else(|| self.evaluator.object(shape.object()?).rest.clone());
+        let rest = shape.unknown().cloned().or_else(|| self.evaluator.object(shape.object()?).rest);
         // `z.object({ ...other.shape })`
         if let Some((other, "shape")) = rest.as_ref().and_then(Unknown::member) {
             let other = self.convert(other).json;
@@ -263,13 +272,15 @@ impl Converter<'_, '_> {
         for slot in self.evaluator.slots(shape) {
             let Schema { json, is_optional } = self.convert(&slot.value);
             required.retain(|item| item.value.exact().is_none_or(|key| slot.key != key));
-            required.extend((!is_optional).then(|| Item::one(Value::text(&slot.key, slot.key_span), slot.key_span)));
+            required.extend(
+                (!is_optional).then(|| Item::one(self.evaluator.arena.text(slot.key, slot.key_span), slot.key_span)),
+            );
             self.evaluator.define(properties, Slot { value: json, ..slot });
         }
         let required = if required.is_empty() { Value::Undefined } else { self.evaluator.array(required, span) };
         self.record(
             vec![
-                ("type", Value::text("object", span)),
+                ("type", self.evaluator.arena.text("object", span)),
                 ("properties", Value::Object(properties)),
                 ("required", required),
             ],
@@ -277,13 +288,13 @@ impl Converter<'_, '_> {
         )
     }
 
-    fn each(&mut self, schemas: &Value, span: Span) -> Value {
+    fn each(&mut self, schemas: &Value<'a>, span: Span) -> Value<'a> {
         let items = self.evaluator.items(schemas, span);
         let converted = items.iter().map(|item| item.with(self.convert(&item.value).json)).collect();
         self.evaluator.array(converted, span)
     }
 
-    fn record(&mut self, fields: Vec<(&str, Value)>, span: Span) -> Value {
+    fn record(&mut self, fields: Vec<(&'a str, Value<'a>)>, span: Span) -> Value<'a> {
         self.evaluator.record(fields.into_iter().map(|(key, value)| Slot::new(key, value, span)), span)
     }
 }

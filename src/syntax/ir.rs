@@ -75,8 +75,8 @@ pub struct Block {
 #[derive(Debug)]
 pub enum Stmt {
     Expr(Expr),
-    Declare(Arc<Declaration>),
-    Function(Name, Arc<Function>),
+    Declare(Box<Declaration>),
+    Function(Name, Box<Function>),
     Block(Block),
     If(Box<(Expr, Block, Block)>),
     Loop(Box<Loop>),
@@ -150,7 +150,7 @@ pub enum ExprKind {
     Number(f64),
     BigInt(Name),
     String(Arc<Literal>),
-    RegExp(Arc<RegExp>),
+    RegExp(Box<RegExp>),
     /// The parts converted to strings and joined.
     Template(Vec<Expr>),
     /// A chain of `+`, flat so that its length does not cost stack.
@@ -160,8 +160,8 @@ pub enum ExprKind {
     Super,
     Array(Vec<Argument>),
     Object(Vec<Member>),
-    Function(Arc<Function>),
-    Class(Arc<Class>),
+    Function(Box<Function>),
+    Class(Box<Class>),
     Access(Box<Access>),
     Call(Box<Call>),
     Import(Box<Expr>),
@@ -173,7 +173,7 @@ pub enum ExprKind {
     Sequence(Vec<Expr>),
     Await(Box<Expr>),
     Yield(Box<Argument>),
-    Element(Arc<Element>),
+    Element(Box<Element>),
     /// A value that a template fills in.
     Hole,
     /// Syntax that is not modelled.
@@ -201,7 +201,7 @@ pub enum Key {
 #[derive(Debug)]
 pub enum Member {
     Value(Key, Expr),
-    Getter(Key, Arc<Function>),
+    Getter(Key, Box<Function>),
     Spread(Expr),
 }
 
@@ -314,7 +314,7 @@ pub struct Class {
     pub name: Option<Name>,
     pub decorators: Vec<Expr>,
     pub parent: Option<Expr>,
-    pub constructor: Option<Arc<Function>>,
+    pub constructor: Option<Box<Function>>,
     pub methods: Vec<Member>,
     pub fields: Vec<Member>,
     pub statics: Vec<Member>,
@@ -417,7 +417,7 @@ impl Stmt {
     pub fn declare(span: Span, kind: DeclarationKind, target: Pattern, value: Option<Expr>) -> Self {
         let mut names = Vec::new();
         target.collect_names(&mut names);
-        Stmt::Declare(Arc::new(Declaration { span, kind, target, value, names }))
+        Stmt::Declare(Box::new(Declaration { span, kind, target, value, names }))
     }
 }
 

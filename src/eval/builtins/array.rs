@@ -5,12 +5,12 @@ use crate::eval::{Doubt, Evaluator, Item, Kind, ObjectId, Presence, Truth, Unkno
 use crate::model::Span;
 use crate::syntax::ir::Stmt;
 
-impl Evaluator<'_> {
-    pub(super) fn array_function(&mut self, function: &str, arguments: Arguments) -> Option<Value> {
+impl<'a> Evaluator<'a> {
+    pub(super) fn array_function(&mut self, function: &str, arguments: Arguments<'_, 'a>) -> Option<Value<'a>> {
         let (span, first) = (arguments.span, arguments.value(0));
         match function {
             "isArray" => Some(first.map(|option| match option {
-                Value::Unknown(unknown) => unknown.derived(),
+                Value::Unknown(unknown) => unknown.derived(self.arena),
                 known => Value::Bool(matches!(self.kind(known), Some(Kind::Array(_)))),
             })),
             "of" => Some(self.array(arguments.all.to_vec(), span)),
@@ -32,12 +32,17 @@ impl Evaluator<'_> {
         }
     }
 
-    pub(super) fn holes(&mut self, length: f64, span: Span) -> Option<Value> {
+    pub(super) fn holes(&mut self, length: f64, span: Span) -> Option<Value<'a>> {
         (length <= 100_000.0).then(|| self.array_of(vec![Value::Undefined; length as usize], span))
     }
 
     /// A list method on an unknown receiver. Its callback is run once, on an element that stands for all.
-    pub(super) fn unknown_list_method(&mut self, list: &Value, method: &str, arguments: Arguments) -> Option<Value> {
+    pub(super) fn unknown_list_method(
+        &mut self,
+        list: &Value<'a>,
+        method: &str,
+        arguments: Arguments<'_, 'a>,
+    ) -> Option<Value<'a>> {
         let callback = arguments.value(0);
         match method {
             "map" | "flatMap" | "forEach"
@@ -49,14 +54,19 @@ impl Evaluator<'_> {
         }
     }
 
-    pub(super) fn array_method(&mut self, array: &Value, method: &str, arguments: Arguments) -> Option<Value> {
+    pub(super) fn array_method(
+        &mut self,
+        array: &Value<'a>,
+        method: &str,
+        arguments: Arguments<'_, 'a>,
+    ) -> Option<Value<'a>> {
         self.changing_method(array.object()?, method, arguments).or_else(|| self.list_method(array, method, arguments))
     }
 
-    fn changing_method(&mut self, id: ObjectId, method: &str, arguments: Arguments) -> Option<Value> {
+    fn changing_method(&mut self, id: ObjectId, method: &str, arguments: Arguments<'_, 'a>) -> Option<Value<'a>> {
         let presence = self.presence_since(self.object(id).born);
-        let span = arguments.span;
-        let added = |skipped| arguments.all.iter().skip(skipped).map(|item| item.clone().under(&presence));
+        let Arguments { arena, span, .. } = arguments;
+        let added = |skipped| arguments.all.iter().skip(skipped).map(|item| (*item).under(&presence));
         let Kind::Array(items) = &mut self.object_mut(id).kind else { return None };
         let length = items.len();
         let is_certain = |items: &[Item]| presence.cause().is_none() && items.iter().all(Item::is_certain);
@@ -80,14 +90,14 @@ impl Evaluator<'_> {
                 return Some(self.array(removed, span));
             }
             "pop" | "shift" | "splice" | "fill" => {
-                let cause = Value::derived(presence.cause().map(|cause| cause.clone().into()), span).as_cause(span);
-                let taken = Value::either(items.iter().map(|item| item.value.clone()), Some(cause.clone()));
+                let cause = arena.derived(presence.cause().map(|cause| (*cause).into()), span).as_cause(arena, span);
+                let taken = arena.either(items.iter().map(|item| item.value), Some(cause));
                 items.extend(added(2));
                 put_in_doubt(items, &cause);
                 return Some(if method == "splice" {
                     cause.into()
                 } else {
-                    Value::either([taken, Value::Undefined], Some(cause))
+                    self.arena.either([taken, Value::Undefined], Some(cause))
                 });
             }
             "reverse" | "sort" => {
@@ -101,14 +111,19 @@ impl Evaluator<'_> {
             }
             _ => return None,
         }
-        Some(Value::derived([], span))
+        Some(self.arena.derived([], span))
     }
 
-    pub(super) fn list_method(&mut self, list: &Value, method: &str, arguments: Arguments) -> Option<Value> {
+    pub(super) fn list_method(
+        &mut self,
+        list: &Value<'a>,
+        method: &str,
+        arguments: Arguments<'_, 'a>,
+    ) -> Option<Value<'a>> {
         let (span, first) = (arguments.span, arguments.value(0));
         let mut items = self.items(list, span);
         let doubt = items.iter().find_map(|item| item.presence.cause()).cloned();
-        let index = |index: usize| doubt.as_ref().map_or(Value::Number(index as f64), Unknown::derived);
+        let index = |index: usize| doubt.as_ref().map_or(Value::Number(index as f64), |it| it.derived(self.arena));
         let result = match method {
             "forEach" => {
                 if let Some(Kind::Function(callback, _)) = self.kind(&first)
@@ -133,9 +148,9 @@ impl Evaluator<'_> {
                     found.reverse();
                 }
                 let end = found.iter().position(Item::is_certain);
-                let options = found.iter().take(end.map_or(usize::MAX, |end| end + 1)).map(|item| item.value.clone());
+                let options = found.iter().take(end.map_or(usize::MAX, |end| end + 1)).map(|item| item.value);
                 let condition = found.iter().find_map(|item| item.presence.cause()).cloned();
-                return Some(Value::either(options.chain(end.is_none().then_some(Value::Undefined)), condition));
+                return Some(self.arena.either(options.chain(end.is_none().then_some(Value::Undefined)), condition));
             }
             "some" | "every" => {
                 let verdicts = self.each(&items, &first, list, span);
@@ -153,7 +168,7 @@ impl Evaluator<'_> {
             }
             "reduce" => return self.reduce(items, list, arguments),
             "join" => {
-                let separator = if matches!(first, Value::Undefined) { Value::text(",", span) } else { first };
+                let separator = if matches!(first, Value::Undefined) { self.arena.text(",", span) } else { first };
                 return Some(self.join(&items, &separator, span));
             }
             "at" => {
@@ -161,14 +176,21 @@ impl Evaluator<'_> {
                 if position < 0.0 {
                     items.reverse();
                 }
-                return Some(item_at(&items, if position < 0.0 { -position - 1.0 } else { position } as usize));
+                return Some(item_at(
+                    self.arena,
+                    &items,
+                    if position < 0.0 { -position - 1.0 } else { position } as usize,
+                ));
             }
             "slice" => match (arguments.position(0, items.len(), 0), arguments.position(1, items.len(), items.len())) {
                 (Some(start), Some(end)) if doubt.is_none() || arguments.all.is_empty() => {
                     items[start..end.max(start)].to_vec()
                 }
                 _ => {
-                    put_in_doubt(&mut items, &Value::derived([first, arguments.value(1)], span).as_cause(span));
+                    put_in_doubt(
+                        &mut items,
+                        &self.arena.derived([first, arguments.value(1)], span).as_cause(self.arena, span),
+                    );
                     items
                 }
             },
@@ -178,7 +200,7 @@ impl Evaluator<'_> {
             "keys" => items.iter().enumerate().map(|(at, item)| item.with(index(at))).collect(),
             "entries" => {
                 let pair =
-                    |(at, item): (usize, &Item)| item.with(self.array_of([index(at), item.value.clone()], item.span));
+                    |(at, item): (usize, &Item<'a>)| item.with(self.array_of([index(at), item.value], item.span));
                 items.iter().enumerate().map(pair).collect()
             }
             _ => return None,
@@ -187,39 +209,39 @@ impl Evaluator<'_> {
     }
 
     /// Calls `callback` for each item, and gives the results.
-    fn each(&mut self, items: &[Item], callback: &Value, list: &Value, span: Span) -> Vec<Item> {
+    fn each(&mut self, items: &[Item<'a>], callback: &Value<'a>, list: &Value<'a>, span: Span) -> Vec<Item<'a>> {
         let mut doubt: Option<Unknown> = None;
         let results = items.iter().enumerate().map(|(index, item)| {
             doubt = doubt.take().or_else(|| item.presence.cause().cloned());
-            let index = doubt.as_ref().map_or(Value::Number(index as f64), Unknown::derived);
-            let given = [item.value.clone(), index, list.clone()].map(|value| Item::one(value, item.span));
+            let index = doubt.as_ref().map_or(Value::Number(index as f64), |it| it.derived(self.arena));
+            let given = [item.value, index, *list].map(|value| Item::one(value, item.span));
             item.with(self.as_often_as(&item.presence, |this| this.call(callback, &Value::Undefined, &given, span)))
         });
         results.collect()
     }
 
-    fn select(&mut self, items: &[Item], predicate: &Value, list: &Value, span: Span) -> Vec<Item> {
+    fn select(&mut self, items: &[Item<'a>], predicate: &Value<'a>, list: &Value<'a>, span: Span) -> Vec<Item<'a>> {
         let reads = self.changeable_reads;
         let verdicts = self.each(items, predicate, list, span);
         let is_settled = self.changeable_reads == reads;
         let kept = items.iter().zip(verdicts).filter_map(|(item, verdict)| match self.truth(&verdict.value, span) {
-            Truth::Known(keep) if is_settled => keep.then(|| item.clone()),
+            Truth::Known(keep) if is_settled => keep.then_some(*item),
             // The usual predicate that is in doubt drops the empty option, as `filter(Boolean)` does.
             _ => {
                 let options = item.value.options();
                 let full = options.iter().filter(|option| options.len() == 1 || option.truthiness() != Some(false));
-                let value = Value::either(full.cloned(), item.value.condition().cloned());
-                Some(item.with(value).under(&Presence::Maybe(verdict.value.as_cause(span))))
+                let value = self.arena.either(full.cloned(), item.value.condition().cloned());
+                Some(item.with(value).under(&Presence::Maybe(verdict.value.as_cause(self.arena, span))))
             }
         });
         kept.collect()
     }
 
-    fn flatten(&mut self, items: Vec<Item>, depth: usize) -> Vec<Item> {
+    fn flatten(&mut self, items: Vec<Item<'a>>, depth: usize) -> Vec<Item<'a>> {
         let mut flat = Vec::with_capacity(items.len());
         for item in items {
             let is_list =
-                |option: &Value| matches!(self.kind(option), Some(Kind::Array(_))) || option.unknown().is_some();
+                |option: &Value<'a>| matches!(self.kind(option), Some(Kind::Array(_))) || option.unknown().is_some();
             if depth == 0 || !item.value.options().iter().any(is_list) || !self.spend(1) {
                 flat.push(item);
                 continue;
@@ -232,29 +254,33 @@ impl Evaluator<'_> {
         flat
     }
 
-    fn reduce(&mut self, mut items: Vec<Item>, list: &Value, arguments: Arguments) -> Option<Value> {
+    fn reduce(
+        &mut self,
+        mut items: Vec<Item<'a>>,
+        list: &Value<'a>,
+        arguments: Arguments<'_, 'a>,
+    ) -> Option<Value<'a>> {
         let (span, callback) = (arguments.span, arguments.value(0));
         let skipped = usize::from(arguments.all.len() < 2);
-        let mut total = if skipped == 0 { arguments.value(1) } else { items.first()?.value.clone() };
+        let mut total = if skipped == 0 { arguments.value(1) } else { items.first()?.value };
         for (index, item) in items.drain(..).enumerate().skip(skipped) {
-            let given =
-                [total.clone(), item.value, Value::Number(index as f64), list.clone()].map(|it| Item::one(it, span));
+            let given = [total, item.value, Value::Number(index as f64), *list].map(|it| Item::one(it, span));
             let next = self.as_often_as(&item.presence, |this| this.call(&callback, &Value::Undefined, &given, span));
             total = match item.presence {
                 Presence::One => next,
-                Presence::Maybe(cause) => Value::either([total, next], Some(cause)),
+                Presence::Maybe(cause) => self.arena.either([total, next], Some(cause)),
                 Presence::Many(_) if total.is_same(&next) => total,
-                Presence::Many(cause) => Value::either([next, cause.derived()], Some(cause)),
+                Presence::Many(cause) => self.arena.either([next, cause.derived(self.arena)], Some(cause)),
             };
         }
         Some(total)
     }
 
     /// An insertion sort, since each comparison may run code. An order that is not known puts every item in doubt.
-    fn sorted(&mut self, mut items: Vec<Item>, comparator: &Value, span: Span) -> Vec<Item> {
+    fn sorted(&mut self, mut items: Vec<Item<'a>>, comparator: &Value<'a>, span: Span) -> Vec<Item<'a>> {
         for end in 1..items.len() {
             for at in (1..=end).rev() {
-                let pair = [Item::one(items[at - 1].value.clone(), span), Item::one(items[at].value.clone(), span)];
+                let pair = [Item::one(items[at - 1].value, span), Item::one(items[at].value, span)];
                 let is_after = match comparator {
                     _ if !self.spend(1) || items.len() > 200 => None,
                     _ if pair.iter().any(|item| matches!(item.value, Value::Undefined)) => {
@@ -265,7 +291,7 @@ impl Evaluator<'_> {
                         left.exact().zip(right.exact()).map(|(a, b)| a.encode_utf16().gt(b.encode_utf16()))
                     }
                     _ => {
-                        let doubt = Some(Doubt::Open(comparator.as_cause(span)));
+                        let doubt = Some(Doubt::Open(comparator.as_cause(self.arena, span)));
                         self.within(doubt, |it| it.call(comparator, &Value::Undefined, &pair, span))
                             .number()
                             .map(|it| it > 0.0)
@@ -275,7 +301,7 @@ impl Evaluator<'_> {
                     Some(true) => items.swap(at - 1, at),
                     Some(false) => break,
                     None => {
-                        put_in_doubt(&mut items, &comparator.as_cause(span));
+                        put_in_doubt(&mut items, &comparator.as_cause(self.arena, span));
                         return items;
                     }
                 }
@@ -285,12 +311,12 @@ impl Evaluator<'_> {
     }
 }
 
-pub(super) fn put_in_doubt(items: &mut [Item], cause: &Unknown) {
-    items.iter_mut().filter(|item| item.is_certain()).for_each(|item| item.presence = Presence::Maybe(cause.clone()));
+pub(super) fn put_in_doubt<'a>(items: &mut [Item<'a>], cause: &Unknown<'a>) {
+    items.iter_mut().filter(|item| item.is_certain()).for_each(|item| item.presence = Presence::Maybe(*cause));
 }
 
 /// Whether any item that is there has a true verdict.
-pub(super) fn any<'i>(verdicts: impl Iterator<Item = (&'i Item, Option<bool>)>) -> Option<bool> {
+pub(super) fn any<'a: 'i, 'i>(verdicts: impl Iterator<Item = (&'i Item<'a>, Option<bool>)>) -> Option<bool> {
     let mut is_open = false;
     for (item, verdict) in verdicts {
         if verdict == Some(true) && item.is_certain() {

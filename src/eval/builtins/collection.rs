@@ -6,31 +6,31 @@ use crate::eval::operator::equals;
 use crate::eval::{Evaluator, Item, Kind, ObjectId, Presence, Value};
 use crate::model::Span;
 
-impl Evaluator<'_> {
-    pub(super) fn new_collection(&mut self, is_map: bool, source: &Value, span: Span) -> Value {
+impl<'a> Evaluator<'a> {
+    pub(super) fn new_collection(&mut self, is_map: bool, source: &Value<'a>, span: Span) -> Value<'a> {
         let id = self.allocate(if is_map { Kind::Map(Vec::new()) } else { Kind::Set(Vec::new()) }, span);
         for item in self.items(source, span) {
-            let key = if is_map { self.get(&item.value, "0", item.span) } else { item.value.clone() };
-            let value = if is_map { self.get(&item.value, "1", item.span) } else { key.clone() };
+            let key = if is_map { self.get(&item.value, "0", item.span) } else { item.value };
+            let value = if is_map { self.get(&item.value, "1", item.span) } else { key };
             self.insert(id, key, item.with(value));
         }
         Value::Object(id)
     }
 
     /// The keys and values. A set's keys are its values.
-    fn pairs(&mut self, id: ObjectId) -> Vec<(Value, Item)> {
+    fn pairs(&mut self, id: ObjectId) -> Vec<(Value<'a>, Item<'a>)> {
         let pairs: Vec<_> = match &self.object(id).kind {
             Kind::Map(entries) => entries.clone(),
-            Kind::Set(items) => items.iter().map(|item| (item.value.clone(), item.clone())).collect(),
+            Kind::Set(items) => items.iter().map(|item| (item.value, *item)).collect(),
             _ => Vec::new(),
         };
         self.spend(pairs.len() / 16);
         pairs
     }
 
-    fn insert(&mut self, id: ObjectId, key: Value, item: Item) {
+    fn insert(&mut self, id: ObjectId, key: Value<'a>, item: Item<'a>) {
         let item = item.under(&self.presence_since(self.object(id).born));
-        let mut compared = 0;
+        let (arena, mut compared) = (self.arena, 0);
         let mut is_key = |other: &Value| {
             compared += 1;
             other.is_same(&key)
@@ -38,9 +38,7 @@ impl Evaluator<'_> {
         match &mut self.object_mut(id).kind {
             Kind::Map(entries) => match entries.iter_mut().find(|(other, _)| is_key(other)) {
                 Some((_, old)) if item.is_certain() => *old = item,
-                Some((_, old)) => {
-                    old.value = Value::either([old.value.clone(), item.value], item.presence.cause().cloned())
-                }
+                Some((_, old)) => old.value = arena.either([old.value, item.value], item.presence.cause().cloned()),
                 None => entries.push((key, item)),
             },
             Kind::Set(items) if !items.iter().any(|other| is_key(&other.value)) => items.push(item),
@@ -49,7 +47,12 @@ impl Evaluator<'_> {
         self.spend(compared / 64);
     }
 
-    pub(super) fn collection_method(&mut self, id: ObjectId, method: &str, arguments: Arguments) -> Option<Value> {
+    pub(super) fn collection_method(
+        &mut self,
+        id: ObjectId,
+        method: &str,
+        arguments: Arguments<'_, 'a>,
+    ) -> Option<Value<'a>> {
         let (span, first, this) = (arguments.span, arguments.value(0), Value::Object(id));
         if matches!(method, "set" | "add") {
             self.insert(id, first, arguments.item(usize::from(method == "set")));
@@ -60,20 +63,19 @@ impl Evaluator<'_> {
         let listed = match method {
             "has" => return any(matches()).map(Value::Bool),
             "get" => {
-                let candidates =
-                    matches().filter(|(_, equal)| *equal != Some(false)).map(|(item, _)| item.value.clone());
+                let candidates = matches().filter(|(_, equal)| *equal != Some(false)).map(|(item, _)| item.value);
                 let absent = (any(matches()) != Some(true)).then_some(Value::Undefined);
-                return Some(Value::either(candidates.chain(absent), Some(first.as_cause(span))));
+                return Some(self.arena.either(candidates.chain(absent), Some(first.as_cause(self.arena, span))));
             }
             "delete" | "clear" => {
                 let verdicts: Vec<_> =
                     matches().map(|(_, equal)| if method == "clear" { Some(true) } else { equal }).collect();
                 self.remove(id, &verdicts, span);
-                return Some(Value::derived([first], span));
+                return Some(self.arena.derived([first], span));
             }
             "forEach" => {
                 for (key, item) in pairs {
-                    let given = [item.value, key, this.clone()].map(|value| Item::one(value, item.span));
+                    let given = [item.value, key, this].map(|value| Item::one(value, item.span));
                     self.as_often_as(&item.presence, |it| it.call(&first, &Value::Undefined, &given, span));
                 }
                 return Some(Value::Undefined);
@@ -89,9 +91,9 @@ impl Evaluator<'_> {
     /// Removes the entries whose verdict is true, and puts in doubt those that may have been removed.
     fn remove(&mut self, id: ObjectId, verdicts: &[Option<bool>], span: Span) {
         let is_certain = matches!(self.presence_since(self.object(id).born), Presence::One);
-        let cause = Value::Undefined.as_cause(span);
+        let cause = Value::Undefined.as_cause(self.arena, span);
         let mut verdicts = verdicts.iter();
-        let mut keeps = |item: &mut Item| {
+        let mut keeps = |item: &mut Item<'a>| {
             let verdict = verdicts.next().copied().flatten();
             if verdict != Some(false) {
                 put_in_doubt(std::slice::from_mut(item), &cause);

@@ -9,24 +9,24 @@ mod string;
 use super::call::argument;
 use super::object::Bound;
 use super::operator::presence_test;
-use super::{Doubt, Evaluator, Invocation, Item, Kind, Origin, Reason, Unknown, Value};
+use super::{Arena, Doubt, Evaluator, Invocation, Item, Kind, Origin, Reason, Unknown, Value};
 use crate::model::Span;
-use crate::syntax::ir::RegExp;
 pub(super) use regexp::Patterns;
 
 /// The arguments of a built-in.
 #[derive(Clone, Copy)]
-struct Arguments<'a> {
-    all: &'a [Item],
+struct Arguments<'i, 'a> {
+    arena: &'a Arena,
+    all: &'i [Item<'a>],
     span: Span,
 }
 
-impl Arguments<'_> {
-    fn item(self, index: usize) -> Item {
-        argument(self.all, index, self.span)
+impl<'a> Arguments<'_, 'a> {
+    fn item(self, index: usize) -> Item<'a> {
+        argument(self.arena, self.all, index, self.span)
     }
 
-    fn value(self, index: usize) -> Value {
+    fn value(self, index: usize) -> Value<'a> {
         self.item(index).value
     }
 
@@ -40,9 +40,9 @@ impl Arguments<'_> {
     }
 }
 
-impl Evaluator<'_> {
-    pub(super) fn builtin(&mut self, call: &Invocation) -> Option<Value> {
-        let arguments = Arguments { all: call.arguments, span: call.span };
+impl<'a> Evaluator<'a> {
+    pub(super) fn builtin(&mut self, call: &Invocation<'_, 'a>) -> Option<Value<'a>> {
+        let arguments = Arguments { arena: self.arena, all: call.arguments, span: call.span };
         if let Some(name) = call.callee.global() {
             return self.global_function(name, arguments, call.is_new);
         }
@@ -58,8 +58,14 @@ impl Evaluator<'_> {
         }
     }
 
-    pub(super) fn builtin_method(&mut self, this: &Value, method: &str, all: &[Item], span: Span) -> Option<Value> {
-        let arguments = Arguments { all, span };
+    pub(super) fn builtin_method(
+        &mut self,
+        this: &Value<'a>,
+        method: &str,
+        all: &[Item<'a>],
+        span: Span,
+    ) -> Option<Value<'a>> {
+        let arguments = Arguments { arena: self.arena, all, span };
         let specific = match (this, self.kind(this)) {
             (Value::String(text), _) => self.string_method(text, method, arguments),
             (_, Some(Kind::Array(_))) => self.array_method(this, method, arguments),
@@ -74,7 +80,7 @@ impl Evaluator<'_> {
     }
 
     /// Methods of functions and promises. A promise is evaluated as its result.
-    fn common_method(&mut self, this: &Value, method: &str, arguments: Arguments) -> Option<Value> {
+    fn common_method(&mut self, this: &Value<'a>, method: &str, arguments: Arguments<'_, 'a>) -> Option<Value<'a>> {
         let (span, first) = (arguments.span, arguments.value(0));
         let later = arguments.all.get(1..).unwrap_or_default();
         let is_known = this.options().iter().all(|option| option.unknown().is_none());
@@ -87,35 +93,35 @@ impl Evaluator<'_> {
                 let spread = self.items(&arguments.value(1), span);
                 self.call(this, &first, &spread, span)
             }
-            "bind" if this.unknown().is_some() && later.is_empty() => this.clone(),
-            "bind" => self.bound(Bound { target: this.clone(), this: first, arguments: later.to_vec() }, span),
-            "then" if first.is_nullish() => this.clone(),
-            "then" => self.call(&first, &Value::Undefined, &[Item::one(this.clone(), span)], span),
+            "bind" if this.unknown().is_some() && later.is_empty() => *this,
+            "bind" => self.bound(Bound { target: *this, this: first, arguments: self.arena.keep_all(later) }, span),
+            "then" if first.is_nullish() => *this,
+            "then" => self.call(&first, &Value::Undefined, &[Item::one(*this, span)], span),
             "catch" | "finally" => {
                 if self.is_worth_calling(&first) {
-                    let cause = this.as_cause(span);
-                    let error = [Item::one(cause.derived(), span)];
+                    let cause = this.as_cause(self.arena, span);
+                    let error = [Item::one(cause.derived(self.arena), span)];
                     self.within(Some(Doubt::Open(cause)), |it| it.call(&first, &Value::Undefined, &error, span));
                 }
-                this.clone()
+                *this
             }
-            "hasOwnProperty" if is_known => self.has_property(this, &first.exact()?, span),
+            "hasOwnProperty" if is_known => self.has_property(this, self.arena.keep_text(first.exact()?), span),
             "toString" if is_known && arguments.all.is_empty() => Value::String(self.string_of(this, span)),
-            "valueOf" if is_known => this.clone(),
+            "valueOf" if is_known => *this,
             // Rust and JavaScript round differently only on an exact half.
-            "toFixed" if (this.number()? * 10f64.powf(first.number().unwrap_or(0.0))).fract().abs() != 0.5 => {
-                Value::text(&format!("{:.*}", first.number().unwrap_or(0.0).min(100.0) as usize, this.number()?), span)
-            }
+            "toFixed" if (this.number()? * 10f64.powf(first.number().unwrap_or(0.0))).fract().abs() != 0.5 => self
+                .arena
+                .text(&format!("{:.*}", first.number().unwrap_or(0.0).min(100.0) as usize, this.number()?), span),
             _ => return None,
         })
     }
 
-    fn global_function(&mut self, name: &str, arguments: Arguments, is_new: bool) -> Option<Value> {
+    fn global_function(&mut self, name: &str, arguments: Arguments<'_, 'a>, is_new: bool) -> Option<Value<'a>> {
         let (span, first) = (arguments.span, arguments.value(0));
         Some(match name {
-            "String" if arguments.all.is_empty() => Value::text("", span),
+            "String" if arguments.all.is_empty() => self.arena.text("", span),
             "String" => first.map(|option| Value::String(self.string_of(option, span))),
-            "Boolean" if !is_new => presence_test(&first, false, span),
+            "Boolean" if !is_new => presence_test(self.arena, &first, false, span),
             "Number" if !is_new => Value::Number(first.to_number()?),
             "structuredClone" => self.clone_deeply(&first, span),
             "Map" | "WeakMap" | "Set" | "WeakSet" => self.new_collection(name.ends_with("Map"), &first, span),
@@ -123,50 +129,51 @@ impl Evaluator<'_> {
             "Array" if arguments.all.len() != 1 => self.array(arguments.all.to_vec(), span),
             "Promise" if self.is_worth_calling(&first) => self.settled(&first, span),
             "RegExp" => {
-                let flags = arguments.value(1).exact().unwrap_or_default().into();
-                Value::Object(self.allocate(Kind::RegExp(RegExp { source: first.exact()?.into(), flags }.into()), span))
+                let flags = self.arena.keep_text(arguments.value(1).exact().unwrap_or_default());
+                self.regexp(self.arena.keep_text(first.exact()?), flags, span)
             }
             _ => return None,
         })
     }
 
     /// What `new Promise(executor)` resolves to, however long it polls first.
-    fn settled(&mut self, executor: &Value, span: Span) -> Value {
+    fn settled(&mut self, executor: &Value<'a>, span: Span) -> Value<'a> {
         let results = self.array(Vec::new(), span);
         let resolve = self.get(&results, "push", span);
-        let given = [resolve, Value::from_origin(Origin::Supplied("reject"), span)].map(|value| Item::one(value, span));
+        let given = [resolve, self.arena.unknown(Origin::Supplied("reject"), span)].map(|value| Item::one(value, span));
         self.with_callbacks(|this| _ = this.call(executor, &Value::Undefined, &given, span));
         match self.items(&results, span).into_iter().map(|item| item.value).collect::<Vec<_>>() {
-            none if none.is_empty() => Value::opaque(Reason::NotModelled, span),
-            values => Value::either(values, None),
+            none if none.is_empty() => self.arena.opaque(Reason::NotModelled, span),
+            values => self.arena.either(values, None),
         }
     }
 
     /// A function that returns `value`.
-    pub fn constant_function(&mut self, value: Value, span: Span) -> Value {
+    pub fn constant_function(&mut self, value: Value<'a>, span: Span) -> Value<'a> {
         let holder = self.array_of([value], span);
-        let (target, arguments) = (self.get(&holder, "at", span), vec![Item::one(Value::Number(0.0), span)]);
+        let (target, arguments) =
+            (self.get(&holder, "at", span), self.arena.keep_all(&[Item::one(Value::Number(0.0), span)]));
         self.bound(Bound { target, this: holder, arguments }, span)
     }
 
-    fn bound(&mut self, bound: Bound, span: Span) -> Value {
-        Value::Object(self.allocate(Kind::Bound(bound.into()), span))
+    fn bound(&mut self, bound: Bound<'a>, span: Span) -> Value<'a> {
+        Value::Object(self.allocate(Kind::Bound(self.arena.keep(bound)), span))
     }
 
     /// A tagged template, as if it had no tag.
-    pub fn untagged_template(&mut self, all: &[Item], span: Span) -> Option<Value> {
-        self.untagged(Arguments { all, span })
+    pub fn untagged_template(&mut self, all: &[Item<'a>], span: Span) -> Option<Value<'a>> {
+        self.untagged(Arguments { arena: self.arena, all, span })
     }
 
-    fn untagged(&mut self, arguments: Arguments) -> Option<Value> {
+    fn untagged(&mut self, arguments: Arguments<'_, 'a>) -> Option<Value<'a>> {
         let Kind::Array(strings) = self.kind(&arguments.value(0))? else { return None };
-        let between = |(index, text): (usize, &Item)| [Some(text.clone()), arguments.all.get(index + 1).cloned()];
+        let between = |(index, text): (usize, &Item<'a>)| [Some(*text), arguments.all.get(index + 1).cloned()];
         let parts: Vec<Item> = strings.iter().enumerate().flat_map(between).flatten().collect();
         Some(self.concatenate(&parts, arguments.span))
     }
 }
 
-fn math(method: &str, arguments: Arguments) -> Option<Value> {
+fn math<'a>(method: &str, arguments: Arguments<'_, 'a>) -> Option<Value<'a>> {
     let numbers = arguments.all.iter().map(|item| item.value.number().filter(|it| item.is_certain() && !it.is_nan()));
     let numbers = numbers.collect::<Option<Vec<f64>>>()?;
     Some(Value::Number(match (method, &numbers[..]) {

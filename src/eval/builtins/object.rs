@@ -4,8 +4,8 @@ use super::Arguments;
 use crate::eval::{Evaluator, Item, Kind, Presence, Reason, Slot, Value};
 use crate::model::Span;
 
-impl Evaluator<'_> {
-    pub(super) fn object_function(&mut self, function: &str, arguments: Arguments) -> Option<Value> {
+impl<'a> Evaluator<'a> {
+    pub(super) fn object_function(&mut self, function: &str, arguments: Arguments<'_, 'a>) -> Option<Value<'a>> {
         let (span, first) = (arguments.span, arguments.value(0));
         Some(match function {
             "freeze" | "seal" | "preventExtensions" => first,
@@ -44,7 +44,7 @@ impl Evaluator<'_> {
                     Value::Undefined => self.get(&descriptor, "value", span),
                     getter => self.call(&getter, &first, &[], span),
                 };
-                self.set(&first, Slot::new(&arguments.value(1).exact()?, value, span));
+                self.set(&first, Slot::new(self.arena.keep_text(arguments.value(1).exact()?), value, span));
                 first
             }
             "apply" => {
@@ -52,14 +52,15 @@ impl Evaluator<'_> {
                 self.call(&first, &arguments.value(1), &spread, span)
             }
             "get" => self.get_computed(&first, &arguments.value(1), span),
-            "has" | "hasOwn" => self.has_property(&first, &arguments.value(1).exact()?, span),
+            "has" | "hasOwn" => self.has_property(&first, self.arena.keep_text(arguments.value(1).exact()?), span),
             _ => return None,
         })
     }
 
     /// Each key, as a string, with its value.
-    pub fn entries(&mut self, value: &Value, span: Span) -> Vec<(Value, Item)> {
-        let shared = if value.options().len() > 1 { Presence::Maybe(value.as_cause(span)) } else { Presence::One };
+    pub fn entries(&mut self, value: &Value<'a>, span: Span) -> Vec<(Value<'a>, Item<'a>)> {
+        let shared =
+            if value.options().len() > 1 { Presence::Maybe(value.as_cause(self.arena, span)) } else { Presence::One };
         let mut entries = Vec::new();
         for option in value.options() {
             for slot in self.slots(option) {
@@ -69,22 +70,20 @@ impl Evaluator<'_> {
                     true => Item {
                         value: slot.value.present(),
                         span: slot.span,
-                        presence: Presence::Maybe(slot.value.as_cause(span)),
+                        presence: Presence::Maybe(slot.value.as_cause(self.arena, span)),
                     },
                     false => Item::one(slot.value, slot.span),
                 };
-                entries.push((Value::text(&slot.key, slot.key_span), item.under(&shared)));
+                entries.push((self.arena.text(slot.key, slot.key_span), item.under(&shared)));
             }
-            if let Some(rest) =
-                option.object().and_then(|id| self.object(id).rest.clone()).or(option.unknown().cloned())
-            {
-                entries.extend(self.items(&rest.clone().into(), span).into_iter().map(|item| (rest.derived(), item)));
+            if let Some(rest) = option.object().and_then(|id| self.object(id).rest).or(option.unknown().cloned()) {
+                entries.extend(self.items(&rest.into(), span).into_iter().map(|item| (rest.derived(self.arena), item)));
             }
         }
         entries
     }
 
-    fn object_from_entries(&mut self, entries: &Value, span: Span) -> Value {
+    fn object_from_entries(&mut self, entries: &Value<'a>, span: Span) -> Value<'a> {
         let id = self.allocate(Kind::Plain, span);
         for entry in self.items(entries, span) {
             let (key, value) = (self.get(&entry.value, "0", entry.span), self.get(&entry.value, "1", entry.span));
@@ -100,8 +99,8 @@ impl Evaluator<'_> {
         Value::Object(id)
     }
 
-    pub(super) fn clone_deeply(&mut self, value: &Value, span: Span) -> Value {
-        let Some(id) = value.object() else { return value.clone() };
+    pub(super) fn clone_deeply(&mut self, value: &Value<'a>, span: Span) -> Value<'a> {
+        let Some(id) = value.object() else { return *value };
         let cloned = self.descend(|this| {
             let mut kind = this.object(id).kind.clone();
             let mut slots = if matches!(kind, Kind::Plain) { this.slots(value) } else { Vec::new() };
@@ -110,14 +109,14 @@ impl Evaluator<'_> {
             }
             slots.iter_mut().for_each(|slot| slot.value = this.clone_deeply(&slot.value, span));
             let copy = this.allocate(kind, this.object(id).span);
-            this.object_mut(copy).rest = this.object(id).rest.clone();
+            this.object_mut(copy).rest = this.object(id).rest;
             slots.into_iter().for_each(|slot| this.define(copy, slot));
             Value::Object(copy)
         });
-        cloned.unwrap_or_else(|| Value::opaque(Reason::Limit, span))
+        cloned.unwrap_or_else(|| self.arena.opaque(Reason::Limit, span))
     }
 
-    pub(super) fn json_function(&mut self, function: &str, arguments: Arguments) -> Option<Value> {
+    pub(super) fn json_function(&mut self, function: &str, arguments: Arguments<'_, 'a>) -> Option<Value<'a>> {
         let (span, first) = (arguments.span, arguments.value(0));
         match (function, &first) {
             ("stringify", Value::Object(_) | Value::String(_) | Value::Number(_) | Value::Bool(_) | Value::Null)
@@ -130,14 +129,14 @@ impl Evaluator<'_> {
                 };
                 let text = self.stringify(&first, &indent, span);
                 if let Value::String(text) = &text {
-                    self.stringified = Some((text.clone(), first));
+                    self.stringified = Some((*text, first));
                 }
                 Some(text)
             }
-            ("parse", Value::String(text)) if arguments.all.len() == 1 => match self.stringified.clone() {
+            ("parse", Value::String(text)) if arguments.all.len() == 1 => match self.stringified {
                 Some((last, original)) if last.is_same(text) => Some(self.clone_deeply(&original, span)),
                 _ => {
-                    let written = text.pieces().next().map_or(span, |piece| piece.literal.span);
+                    let written = text.fragments().next().map_or(span, |piece| piece.span());
                     Some(self.value_of_json(&serde_json::from_str(&text.exact()?).ok()?, written))
                 }
             },
@@ -145,19 +144,21 @@ impl Evaluator<'_> {
         }
     }
 
-    pub fn value_of_json(&mut self, json: &serde_json::Value, span: Span) -> Value {
+    pub fn value_of_json(&mut self, json: &serde_json::Value, span: Span) -> Value<'a> {
         match json {
             serde_json::Value::Null => Value::Null,
             serde_json::Value::Bool(value) => Value::Bool(*value),
             serde_json::Value::Number(number) => Value::Number(number.as_f64().unwrap_or(f64::NAN)),
-            serde_json::Value::String(text) => Value::text(text, span),
+            serde_json::Value::String(text) => self.arena.text(text, span),
             serde_json::Value::Array(items) => {
                 let items: Vec<Value> = items.iter().map(|item| self.value_of_json(item, span)).collect();
                 self.array_of(items, span)
             }
             serde_json::Value::Object(entries) => {
-                let slots: Vec<Slot> =
-                    entries.iter().map(|(key, it)| Slot::new(key, self.value_of_json(it, span), span)).collect();
+                let slots: Vec<Slot> = entries
+                    .iter()
+                    .map(|(key, it)| Slot::new(self.arena.copy_text(key), self.value_of_json(it, span), span))
+                    .collect();
                 self.record(slots, span)
             }
         }

@@ -5,21 +5,23 @@ use std::rc::Rc;
 use regex::{Regex, RegexBuilder};
 use rustc_hash::FxHashMap;
 
+use crate::eval::object::RegExp;
 use crate::eval::{Evaluator, Kind, Value};
-use crate::syntax::ir::Name;
+use crate::model::Span;
 
 /// Compiled patterns, by source and flags.
-pub(in crate::eval) type Patterns = FxHashMap<(Name, Name), Option<Rc<Regex>>>;
+pub(in crate::eval) type Patterns<'a> = FxHashMap<RegExp<'a>, Option<Rc<Regex>>>;
 
-impl Evaluator<'_> {
+impl<'a> Evaluator<'a> {
+    pub(in crate::eval) fn regexp(&mut self, source: &'a str, flags: &'a str, span: Span) -> Value<'a> {
+        Value::Object(self.allocate(Kind::RegExp(self.arena.keep(RegExp { source, flags })), span))
+    }
+
     /// The pattern, and whether it has the `g` flag.
-    pub(super) fn pattern(&mut self, value: &Value) -> Option<(Rc<Regex>, bool)> {
-        let Kind::RegExp(regexp) = self.kind(value)? else { return None };
-        let (source, flags) = (regexp.source.clone(), regexp.flags.clone());
-        let is_global = flags.contains('g');
-        let compiled =
-            self.patterns.entry((source, flags)).or_insert_with_key(|(source, flags)| compile(source, flags));
-        Some((compiled.clone()?, is_global))
+    pub(super) fn pattern(&mut self, value: &Value<'a>) -> Option<(Rc<Regex>, bool)> {
+        let Kind::RegExp(&regexp) = *self.kind(value)? else { return None };
+        let compiled = self.patterns.entry(regexp).or_insert_with(|| compile(regexp.source, regexp.flags));
+        Some((compiled.clone()?, regexp.flags.contains('g')))
     }
 }
 

@@ -4,13 +4,18 @@ use std::ops::Range;
 
 use super::Arguments;
 use crate::eval::convert::{LONGEST_STRING, string_within_limit};
-use crate::eval::{Evaluator, Item, Part, Str, Value};
+use crate::eval::{Evaluator, Item, Str, Value};
 
 /// The whole match, then each group.
 type Match = Vec<Option<Range<usize>>>;
 
-impl Evaluator<'_> {
-    pub(super) fn string_method(&mut self, string: &Str, method: &str, arguments: Arguments) -> Option<Value> {
+impl<'a> Evaluator<'a> {
+    pub(super) fn string_method(
+        &mut self,
+        string: &Str<'a>,
+        method: &str,
+        arguments: Arguments<'_, 'a>,
+    ) -> Option<Value<'a>> {
         let (span, first) = (arguments.span, arguments.value(0));
         if !self.spend(string.known_length() / 32) {
             return None;
@@ -21,14 +26,11 @@ impl Evaluator<'_> {
                 let kept = string.inside_spaces(is_space);
                 let start = if method == "trimEnd" { 0 } else { kept.start };
                 let end = if method == "trimStart" { string.known_length() } else { kept.end };
-                return Some(Value::String(string.slice(start..end)));
+                return Some(Value::String(string.slice(self.arena, start..end)));
             }
             "concat" => {
                 return Some(
-                    self.concatenate(
-                        &[&[Item::one(Value::String(string.clone()), span)], arguments.all].concat(),
-                        span,
-                    ),
+                    self.concatenate(&[&[Item::one(Value::String(*string), span)], arguments.all].concat(), span),
                 );
             }
             _ => {}
@@ -36,16 +38,18 @@ impl Evaluator<'_> {
         let text = string.exact()?;
         let length = text.encode_utf16().count();
         let cut = |start: usize, end: usize| {
-            Some(Value::String(string.slice(byte_offset(&text, start)?..byte_offset(&text, end.max(start))?)))
+            Some(Value::String(
+                string.slice(self.arena, byte_offset(&text, start)?..byte_offset(&text, end.max(start))?),
+            ))
         };
-        let written = string.pieces().next().map_or(span, |piece| piece.literal.span);
+        let written = string.fragments().next().map_or(span, |piece| piece.span());
         let only = || first.exact().filter(|_| arguments.all.len() == 1);
         let position =
             |found: Option<usize>| Value::Number(found.map_or(-1.0, |at| text[..at].encode_utf16().count() as f64));
         Some(match method {
-            "toLowerCase" | "toLocaleLowerCase" => Value::text(&text.to_lowercase(), written),
-            "toUpperCase" | "toLocaleUpperCase" => Value::text(&text.to_uppercase(), written),
-            "normalize" if text.is_ascii() => Value::String(string.clone()),
+            "toLowerCase" | "toLocaleLowerCase" => self.arena.text(&text.to_lowercase(), written),
+            "toUpperCase" | "toLocaleUpperCase" => self.arena.text(&text.to_uppercase(), written),
+            "normalize" if text.is_ascii() => Value::String(*string),
             "includes" => Value::Bool(text.contains(&*only()?)),
             "startsWith" => Value::Bool(text.starts_with(&*only()?)),
             "endsWith" => Value::Bool(text.ends_with(&*only()?)),
@@ -64,30 +68,30 @@ impl Evaluator<'_> {
                 let count = (first.number().filter(|count| *count >= 0.0)? as usize)
                     .min(LONGEST_STRING / text.len().max(1) + 1);
                 self.spend(count * text.len() / 32)
-                    .then(|| string_within_limit(vec![Part::computed(&text.repeat(count), span)], span))?
+                    .then(|| string_within_limit(self.arena, &[self.arena.part(&text.repeat(count), span)], span))?
             }
             "padStart" | "padEnd" => {
                 let missing = (first.number().filter(|width| *width < 1e5)? as usize).saturating_sub(length);
                 let filler =
                     if arguments.all.len() > 1 { arguments.value(1).exact()?.into_owned() } else { " ".to_owned() };
-                let padding = [Part::computed(
-                    &filler.is_ascii().then(|| filler.chars().cycle().take(missing).collect::<String>())?,
-                    span,
-                )];
+                let padding = [self
+                    .arena
+                    .part(&filler.is_ascii().then(|| filler.chars().cycle().take(missing).collect::<String>())?, span)];
                 let parts = if method == "padStart" { [&padding, string.parts()] } else { [string.parts(), &padding] };
-                Value::String(Str::new(parts.concat()))
+                Value::String(self.arena.string(parts.concat()))
             }
             "split" if arguments.all.len() == 1 => {
                 let (mut parts, mut start) = (Vec::new(), 0);
                 for groups in self.matches(&text, &first, true)? {
                     let [Some(found)] = &groups[..] else { return None };
                     if found.end > start && found.start < text.len() {
-                        parts.push(Value::String(string.slice(start..found.start)));
+                        parts.push(Value::String(string.slice(self.arena, start..found.start)));
                         start = found.end;
                     }
                 }
                 parts.extend(
-                    (!text.is_empty() || first.truthiness()?).then(|| Value::String(string.slice(start..text.len()))),
+                    (!text.is_empty() || first.truthiness()?)
+                        .then(|| Value::String(string.slice(self.arena, start..text.len()))),
                 );
                 self.array_of(parts, span)
             }
@@ -96,7 +100,7 @@ impl Evaluator<'_> {
         })
     }
 
-    fn matches(&mut self, text: &str, pattern: &Value, all: bool) -> Option<Vec<Match>> {
+    fn matches(&mut self, text: &str, pattern: &Value<'a>, all: bool) -> Option<Vec<Match>> {
         let matches: Vec<Match> = match pattern.exact() {
             Some(needle) => {
                 let found = text.match_indices(&*needle).map(|(at, found)| vec![Some(at..at + found.len())]);
@@ -112,32 +116,32 @@ impl Evaluator<'_> {
         self.spend(matches.len()).then_some(matches)
     }
 
-    fn replace(&mut self, string: &Str, text: &str, all: bool, arguments: Arguments) -> Option<Value> {
+    fn replace(&mut self, string: &Str<'a>, text: &str, all: bool, arguments: Arguments<'_, 'a>) -> Option<Value<'a>> {
         let (span, replacement) = (arguments.span, arguments.value(1));
         let (mut parts, mut start) = (Vec::new(), 0);
         for groups in self.matches(text, &arguments.value(0), all)? {
             let found = groups[0].clone()?;
-            parts.extend_from_slice(string.slice(start..found.start).parts());
+            parts.extend_from_slice(string.slice(self.arena, start..found.start).parts());
             start = found.end;
             let inserted = if self.is_callable(&replacement) {
                 let group = |range: &Option<Range<usize>>| {
-                    range.clone().map_or(Value::Undefined, |it| Value::String(string.slice(it)))
+                    range.clone().map_or(Value::Undefined, |it| Value::String(string.slice(self.arena, it)))
                 };
                 let offset = Value::Number(text[..found.start].encode_utf16().count() as f64);
                 let given: Vec<Item> = groups.iter().map(group).chain([offset]).map(|it| Item::one(it, span)).collect();
                 self.call(&replacement, &Value::Undefined, &given, span)
             } else {
                 match replacement.exact().filter(|template| template.contains('$')) {
-                    Some(template) => Value::text(&substitute(&template, text, &groups)?, span),
-                    None => replacement.clone(),
+                    Some(template) => self.arena.text(&substitute(&template, text, &groups)?, span),
+                    None => replacement,
                 }
             };
             let inserted = self.string_of(&inserted, span);
             self.spend(inserted.parts().len() + string.parts().len())
                 .then(|| parts.extend_from_slice(inserted.parts()))?;
         }
-        parts.extend_from_slice(string.slice(start..text.len()).parts());
-        Some(string_within_limit(parts, span))
+        parts.extend_from_slice(string.slice(self.arena, start..text.len()).parts());
+        Some(string_within_limit(self.arena, &parts, span))
     }
 }
 

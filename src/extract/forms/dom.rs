@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::eval::{Evaluator, Item, Kind, Part, Presence, Rendered, Slot, Str, Unknown, Value};
+use crate::eval::{Arena, Evaluator, Item, Kind, Part, Presence, Rendered, Slot, Str, Unknown, Value};
 use crate::model::Span;
 
 /// How many components may nest inside a form.
@@ -14,52 +14,56 @@ const LEAVES_FOREIGN: &[&str] = &["foreignobject", "div", "p", "span", "table", 
 pub type NodeId = usize;
 
 /// Nodes are in document order.
-#[derive(Default)]
-pub struct Dom {
-    pub nodes: Vec<Node>,
+pub struct Dom<'a> {
+    pub arena: &'a Arena,
+    pub nodes: Vec<Node<'a>>,
     /// The first node with each id, by tree.
     ids: FxHashMap<(NodeId, String), NodeId>,
 }
 
-pub struct Node {
+pub struct Node<'a> {
     pub tag: String,
     pub tag_span: Span,
     pub span: Span,
-    pub attributes: Vec<Slot>,
+    pub attributes: Vec<Slot<'a>>,
     /// Where further attributes may come from.
-    pub more_attributes: Option<Unknown>,
+    pub more_attributes: Option<Unknown<'a>>,
     pub parent: Option<NodeId>,
-    pub content: Vec<Content>,
+    pub content: Vec<Content<'a>>,
     /// The top of its tree: the document or a shadow root.
     pub tree: NodeId,
-    pub presence: Presence,
+    pub presence: Presence<'a>,
     /// A component that could not be read. Its tag is its name, in lower case.
     pub is_opaque: bool,
 }
 
-pub enum Content {
+pub enum Content<'a> {
     Node(NodeId),
-    Text(Str),
-    Unknown(Unknown),
+    Text(Str<'a>),
+    Unknown(Unknown<'a>),
 }
 
 /// What the ancestors of a value decide about it.
-#[derive(Clone)]
-struct Position {
+#[derive(Clone, Copy)]
+struct Position<'a> {
     parent: NodeId,
-    presence: Presence,
+    presence: Presence<'a>,
     is_in_form: bool,
     is_foreign: bool,
     components: usize,
 }
 
-impl Dom {
-    pub fn build(evaluator: &mut Evaluator, root: &Value, span: Span) -> Self {
-        let mut dom = Dom::default();
+impl<'a> Dom<'a> {
+    pub fn empty(arena: &'a Arena) -> Self {
+        Self { arena, nodes: Vec::new(), ids: FxHashMap::default() }
+    }
+
+    pub fn build(evaluator: &mut Evaluator<'a>, root: &Value<'a>, span: Span) -> Self {
+        let mut dom = Dom::empty(evaluator.arena);
         dom.nodes.push(Node::new(String::new(), span, None, 0));
         let position =
             Position { parent: 0, presence: Presence::One, is_in_form: false, is_foreign: false, components: 0 };
-        evaluator.expanding(|evaluator| dom.add(evaluator, Item::one(root.clone(), span), &position));
+        evaluator.expanding(|evaluator| dom.add(evaluator, Item::one(*root, span), &position));
         for id in 0..dom.nodes.len() {
             if let Some(name) = dom.nodes[id].exact("id").filter(|name| !name.is_empty()) {
                 dom.ids.entry((dom.nodes[id].tree, name)).or_insert(id);
@@ -68,19 +72,19 @@ impl Dom {
         dom
     }
 
-    fn add(&mut self, evaluator: &mut Evaluator, item: Item, position: &Position) {
+    fn add(&mut self, evaluator: &mut Evaluator<'a>, item: Item<'a>, position: &Position<'a>) {
         let Item { value, span, presence } = item.under(&position.presence);
-        let position = &Position { presence, ..position.clone() };
+        let position = &Position { presence, ..*position };
         let content = match (&value, evaluator.kind(&value)) {
-            _ if !evaluator.has_steps() => Content::Unknown(value.as_cause(span)),
+            _ if !evaluator.has_steps() => Content::Unknown(value.as_cause(evaluator.arena, span)),
             (Value::Undefined | Value::Null | Value::Bool(_), _) => return,
             (Value::Either(_), _) => {
-                let presence = Presence::Maybe(value.as_cause(span));
-                let options = value.options().iter().map(|option| Item::one(option.clone(), span).under(&presence));
+                let presence = Presence::Maybe(value.as_cause(evaluator.arena, span));
+                let options = value.options().iter().map(|option| Item::one(*option, span).under(&presence));
                 return options.for_each(|option| self.add(evaluator, option, position));
             }
             (_, Some(Kind::Array(_))) => {
-                let inner = &Position { components: position.components + 1, ..position.clone() };
+                let inner = &Position { components: position.components + 1, ..*position };
                 let items =
                     evaluator.items(&value, span).into_iter().filter(|_| position.components < 4 * DEEPEST_COMPONENT);
                 return items.for_each(|item| self.add(evaluator, item, inner));
@@ -97,12 +101,12 @@ impl Dom {
             {
                 Content::Text(evaluator.string_of(&value, span))
             }
-            _ => Content::Unknown(value.as_cause(span)),
+            _ => Content::Unknown(value.as_cause(evaluator.arena, span)),
         };
         self.nodes[position.parent].content.push(content);
     }
 
-    fn add_element(&mut self, evaluator: &mut Evaluator, element: Rendered, position: &Position) {
+    fn add_element(&mut self, evaluator: &mut Evaluator<'a>, element: Rendered<'a>, position: &Position<'a>) {
         let attributes: Vec<Slot> =
             evaluator.slots(&element.attributes).into_iter().filter_map(|it| attribute(evaluator, it)).collect();
         let has = |key: &str| attributes.iter().any(|slot| slot.key == key);
@@ -113,7 +117,7 @@ impl Dom {
         {
             let result = evaluator.call_component(&element);
             if result.options().iter().all(|option| option.unknown().is_none()) {
-                let inner = Position { components: position.components + 1, ..position.clone() };
+                let inner = Position { components: position.components + 1, ..*position };
                 return self.add(evaluator, Item::one(result, element.span), &inner);
             }
         }
@@ -131,15 +135,15 @@ impl Dom {
             parent: id,
             is_in_form: position.is_in_form || tag == "form",
             is_foreign: matches!(tag.as_str(), "svg" | "math") || position.is_foreign && tag.is_empty(),
-            ..position.clone()
+            ..*position
         };
         let tree = if tag == "template" { id } else { self.nodes[parent].tree };
         self.nodes[parent].content.push(Content::Node(id));
         self.nodes.push(Node {
             tag_span: element.tag_span,
             attributes,
-            more_attributes: element.attributes.object().and_then(|id| evaluator.object(id).rest.clone()),
-            presence: position.presence.clone(),
+            more_attributes: element.attributes.object().and_then(|id| evaluator.object(id).rest),
+            presence: position.presence,
             is_opaque: is_opaque && tag != "form" && !is_icon(&element),
             ..Node::new(tag, element.span, Some(parent), tree)
         });
@@ -177,21 +181,21 @@ impl Dom {
     }
 
     /// The text in a node, apart from that in the elements that are `skipped`.
-    pub fn text(&self, id: NodeId, skipped: fn(&Node) -> bool) -> Str {
+    pub fn text(&self, id: NodeId, skipped: fn(&Node<'a>) -> bool) -> Str<'a> {
         let parts = self.nodes[id].content.iter().flat_map(|content| match content {
             Content::Text(text) => text.parts().to_vec(),
-            Content::Unknown(unknown) => vec![Part::Hole(unknown.clone())],
+            Content::Unknown(unknown) => vec![Part::Hole(*unknown)],
             Content::Node(inner) if skipped(&self.nodes[*inner]) || self.nodes[*inner].tree == *inner => Vec::new(),
             Content::Node(inner) if self.nodes[*inner].is_opaque && self.nodes[*inner].content.is_empty() => {
-                vec![Part::Hole(Value::Undefined.as_cause(self.nodes[*inner].tag_span))]
+                vec![Part::Hole(Value::Undefined.as_cause(self.arena, self.nodes[*inner].tag_span))]
             }
             Content::Node(inner) => self.text(*inner, skipped).parts().to_vec(),
         });
-        Str::new(parts)
+        self.arena.string(parts)
     }
 }
 
-impl Node {
+impl<'a> Node<'a> {
     fn new(tag: String, span: Span, parent: Option<NodeId>, tree: NodeId) -> Self {
         let (attributes, content) = Default::default();
         Self {
@@ -208,7 +212,7 @@ impl Node {
         }
     }
 
-    pub fn attribute(&self, name: &str) -> Option<&Slot> {
+    pub fn attribute(&self, name: &str) -> Option<&Slot<'a>> {
         self.attributes.iter().rfind(|slot| slot.key == name)
     }
 
@@ -245,15 +249,15 @@ impl Node {
 }
 
 /// An attribute as the DOM will have it. Frameworks leave out one that is `false` or `null`.
-pub fn attribute(evaluator: &mut Evaluator, slot: Slot) -> Option<Slot> {
-    let key = match slot.key.to_ascii_lowercase().as_str() {
-        "htmlfor" => "for".into(),
-        "defaultvalue" => "value".into(),
-        other => other.into(),
+pub fn attribute<'a>(evaluator: &mut Evaluator<'a>, slot: Slot<'a>) -> Option<Slot<'a>> {
+    let key = match evaluator.arena.keep_text(slot.key.to_ascii_lowercase()) {
+        "htmlfor" => "for",
+        "defaultvalue" => "value",
+        other => other,
     };
     let value = match crate::extract::frameworks::unref(evaluator, &slot.value, slot.span) {
         Value::Undefined | Value::Null | Value::Bool(false) => return None,
-        Value::Bool(true) => Value::text("", slot.span),
+        Value::Bool(true) => evaluator.arena.text("", slot.span),
         number @ Value::Number(_) => Value::String(evaluator.string_of(&number, slot.span)),
         other => other,
     };

@@ -22,17 +22,17 @@ pub const MENTIONS: &[&str] =
 pub const OPEN_POLICY: &str = "tools *";
 
 #[derive(Default)]
-pub struct Forms {
+pub struct Forms<'a> {
     /// The latest document that was read, and the forms that were found in it.
-    document: Option<(Value, FxHashSet<Span>)>,
+    document: Option<(Value<'a>, FxHashSet<Span>)>,
     /// The entry's own markup, in which its scripts look for forms.
-    page: Option<(Value, Span)>,
-    scripted: Vec<Scripted>,
+    page: Option<(Value<'a>, Span)>,
+    scripted: Vec<Scripted<'a>>,
 }
 
-impl Page<'_> {
-    pub fn read_markup(&self, evaluator: &mut Evaluator, element: &Rendered, is_in_markup: bool) {
-        self.state.borrow_mut().forms.page.get_or_insert((element.document.clone(), element.span));
+impl<'a> Page<'a> {
+    pub fn read_markup(&self, evaluator: &mut Evaluator<'a>, element: &Rendered<'a>, is_in_markup: bool) {
+        self.state.borrow_mut().forms.page.get_or_insert((element.document, element.span));
         let attributes = evaluator.slots(&element.attributes);
         let has = |name: &str| attributes.iter().find(|slot| slot.key.eq_ignore_ascii_case(name));
         if let Some(allow) =
@@ -54,7 +54,7 @@ impl Page<'_> {
         };
         if is_read(self).is_none() {
             let read = self.read_forms(evaluator, &element.document, element.span);
-            self.state.borrow_mut().forms.document = Some((element.document.clone(), read));
+            self.state.borrow_mut().forms.document = Some((element.document, read));
         }
 
         if is_read(self) == Some(false) && element.name == "form" && !is_in_markup {
@@ -63,7 +63,7 @@ impl Page<'_> {
     }
 
     /// Records the tools in a document, and gives the spans of their forms.
-    fn read_forms(&self, evaluator: &mut Evaluator, document: &Value, span: Span) -> FxHashSet<Span> {
+    fn read_forms(&self, evaluator: &mut Evaluator<'a>, document: &Value<'a>, span: Span) -> FxHashSet<Span> {
         let dom = Dom::build(evaluator, document, span);
         let is_tool = |node: &dom::Node| {
             node.tag == "form" && node.attribute("toolname").or(node.attribute("tooldescription")).is_some()
@@ -73,7 +73,7 @@ impl Page<'_> {
         forms.into_iter().map(|id| dom.nodes[id].span).collect()
     }
 
-    fn record_forms(&self, evaluator: &mut Evaluator, dom: &Dom, forms: &[NodeId]) {
+    fn record_forms(&self, evaluator: &mut Evaluator<'a>, dom: &Dom<'a>, forms: &[NodeId]) {
         let (labels, controls) = (dom.labels(), schema::controls_by_form(dom));
         for &form in forms {
             let node = &dom.nodes[form];
@@ -89,11 +89,11 @@ impl Page<'_> {
         }
     }
 
-    fn record_form(&self, evaluator: &mut Evaluator, form: &FormElement, schema: Json, facts: Form) {
+    fn record_form(&self, evaluator: &mut Evaluator<'a>, form: &FormElement<'_, 'a>, schema: Json, facts: Form) {
         let mut tool = Tool::new(Source::Form, form.span);
         let name = form.get("toolname").map(|slot| slot.value.present());
         let names = name.as_ref().map_or(&[Value::Undefined][..], Value::options);
-        let guessed_in = match name.as_ref().map(|name| name.as_cause(form.tag).explain().need) {
+        let guessed_in = match name.as_ref().map(|name| name.as_cause(evaluator.arena, form.tag).explain().need) {
             Some(Some(Need::Callers(function))) if names.len() > 1 => Some(function),
             _ => None,
         };
@@ -121,7 +121,7 @@ impl Page<'_> {
         }
     }
 
-    pub fn note_scripted_attribute(&self, evaluator: &mut Evaluator, call: &Invocation) {
+    pub fn note_scripted_attribute(&self, evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) {
         if call.callee.name() == Some("setAttribute") {
             let mut elements = std::mem::take(&mut self.state.borrow_mut().forms.scripted);
             scripted::note_call(evaluator, call, &mut elements);
@@ -129,17 +129,18 @@ impl Page<'_> {
         }
     }
 
-    pub fn read_scripted_forms(&self, evaluator: &mut Evaluator) {
+    pub fn read_scripted_forms(&self, evaluator: &mut Evaluator<'a>) {
         let Forms { page, scripted, .. } = std::mem::take(&mut self.state.borrow_mut().forms);
         let page = page.filter(|_| scripted.iter().any(Scripted::is_form));
-        let mut dom = page.map(|(document, span)| Dom::build(evaluator, &document, span)).unwrap_or_default();
+        let mut dom =
+            page.map(|(document, span)| Dom::build(evaluator, &document, span)).unwrap_or(Dom::empty(evaluator.arena));
         let places: Vec<Option<NodeId>> = scripted.iter().map(|element| element.locate(&dom)).collect();
         for (element, id) in scripted.iter().zip(&places).filter_map(|(element, place)| Some((element, (*place)?))) {
             dom.nodes[id].attributes.extend(element.attributes.iter().cloned());
         }
         for (index, (form, place)) in scripted.iter().zip(places).enumerate().filter(|(_, (it, _))| it.is_form()) {
             // The script may run under any condition, so its forms are never certain to clash.
-            evaluator.within(Some(crate::eval::Doubt::Open(form.element.clone())), |evaluator| match place {
+            evaluator.within(Some(crate::eval::Doubt::Open(form.element)), |evaluator| match place {
                 Some(id) => self.record_forms(evaluator, &dom, &[id]),
                 None => {
                     let (span, schema) =
@@ -157,15 +158,15 @@ impl Page<'_> {
     }
 }
 
-struct FormElement<'f> {
-    attributes: &'f [Slot],
-    more: Option<&'f Unknown>,
+struct FormElement<'f, 'a> {
+    attributes: &'f [Slot<'a>],
+    more: Option<&'f Unknown<'a>>,
     span: Span,
     tag: Span,
 }
 
-impl FormElement<'_> {
-    fn get(&self, name: &str) -> Option<&Slot> {
+impl<'a> FormElement<'_, 'a> {
+    fn get(&self, name: &str) -> Option<&Slot<'a>> {
         self.attributes.iter().rfind(|slot| slot.key == name)
     }
 }

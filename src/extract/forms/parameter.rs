@@ -39,7 +39,7 @@ impl Object {
     }
 }
 
-impl FormReader<'_, '_> {
+impl<'a> FormReader<'_, 'a> {
     /// `controls` share a name, and make one parameter.
     pub(super) fn parameter(&mut self, controls: &[NodeId]) -> Json {
         let (dom, first) = (self.dom, &self.dom.nodes[controls[0]]);
@@ -53,7 +53,11 @@ impl FormReader<'_, '_> {
             }
             "checkbox" | "radio" => {
                 let choices = controls.iter().map(|&id| {
-                    (id, value_of(&dom.nodes[id]).unwrap_or(Value::text("on", first.tag_span)), self.label_text(id))
+                    (
+                        id,
+                        value_of(&dom.nodes[id]).unwrap_or(self.evaluator.arena.text("on", first.tag_span)),
+                        self.label_text(id),
+                    )
                 });
                 let choices =
                     choices.map(|(id, value, title)| (id, value, title.filter(|it| !it.parts().is_empty()))).collect();
@@ -95,7 +99,7 @@ impl FormReader<'_, '_> {
     fn put_choices(
         &mut self,
         schema: &mut Object,
-        choices: Vec<(NodeId, Value, Option<Str>)>,
+        choices: Vec<(NodeId, Value<'a>, Option<Str<'a>>)>,
         is_list: bool,
         mut more: Option<Gap>,
     ) {
@@ -128,11 +132,11 @@ impl FormReader<'_, '_> {
         }
     }
 
-    fn own_description(&self, id: NodeId) -> Option<(Value, Span)> {
+    fn own_description(&self, id: NodeId) -> Option<(Value<'a>, Span)> {
         let node = &self.dom.nodes[id];
         let label = || {
             let text = self.label_text(id)?;
-            let span = text.pieces().map(|piece| piece.span_of(0..piece.range.len())).reduce(Span::to);
+            let span = text.fragments().map(|known| known.piece().span_of(0..known.text.len())).reduce(Span::to);
             Some((Value::String(text), span.unwrap_or(node.tag_span)))
         };
         let candidates = [written(node, "toolparamdescription"), label(), written(node, "aria-description")];
@@ -140,7 +144,7 @@ impl FormReader<'_, '_> {
     }
 
     /// That of the nearest fieldset in the form which holds the whole group.
-    fn group_description(&self, controls: &[NodeId]) -> Option<(Value, Span)> {
+    fn group_description(&self, controls: &[NodeId]) -> Option<(Value<'a>, Span)> {
         let dom = self.dom;
         let holds_all = |&id: &NodeId| controls.iter().all(|&control| dom.ancestors(control).any(|it| it == id));
         let inside_form = dom.ancestors(controls[0]).take_while(|&id| id != self.form);
@@ -149,25 +153,25 @@ impl FormReader<'_, '_> {
     }
 
     /// The text of a control's labels, each trimmed, joined by "; ".
-    fn label_text(&self, id: NodeId) -> Option<Str> {
+    fn label_text(&self, id: NodeId) -> Option<Str<'a>> {
         let mut parts: Vec<Part> = Vec::new();
         for (index, &label) in self.labels.get(&id)?.iter().enumerate() {
-            parts.extend((index > 0).then(|| Part::computed("; ", self.dom.nodes[label].tag_span)));
-            let text = self.dom.text(label, Node::is_labelable).trimmed(is_space);
+            parts.extend((index > 0).then(|| self.evaluator.arena.part("; ", self.dom.nodes[label].tag_span)));
+            let text = self.dom.text(label, Node::is_labelable).trimmed(self.dom.arena, is_space);
             parts.extend_from_slice(text.parts());
         }
-        Some(Str::new(parts))
+        Some(self.evaluator.arena.string(parts))
     }
 
-    fn described(&mut self, description: Option<(Value, Span)>, is_date: bool, control: Span) -> Field<Text> {
+    fn described(&mut self, description: Option<(Value<'a>, Span)>, is_date: bool, control: Span) -> Field<Text> {
         let (value, span) = match (description, is_date) {
             (None, false) => return Field::Absent,
-            (None, true) => (Value::text(DATE_ADVICE, control), control),
+            (None, true) => (self.evaluator.arena.text(DATE_ADVICE, control), control),
             (Some(description), false) => description,
             (Some((value, span)), true) => {
-                let advice = Part::computed(&format!(" ({DATE_ADVICE})"), span);
+                let advice = self.evaluator.arena.part(&format!(" ({DATE_ADVICE})"), span);
                 let own = self.evaluator.string_of(&value, span);
-                (Value::String(Str::new(own.parts().iter().cloned().chain([advice]))), span)
+                (Value::String(self.evaluator.arena.string(own.parts().iter().cloned().chain([advice]))), span)
             }
         };
         self.evaluator.text_of(&value, span)
@@ -179,19 +183,19 @@ pub fn is_space(c: char) -> bool {
     c.is_whitespace() && !matches!(c, '\u{85}' | '\u{a0}' | '\u{2029}' | '\u{202f}')
 }
 
-fn written(node: &Node, name: &str) -> Option<(Value, Span)> {
-    node.attribute(name).map(|slot| (slot.value.clone(), slot.span))
+fn written<'a>(node: &Node<'a>, name: &str) -> Option<(Value<'a>, Span)> {
+    node.attribute(name).map(|slot| (slot.value, slot.span))
 }
 
-fn value_of(node: &Node) -> Option<Value> {
-    node.attribute("value").map(|slot| slot.value.clone())
+fn value_of<'a>(node: &Node<'a>) -> Option<Value<'a>> {
+    node.attribute("value").map(|slot| slot.value)
 }
 
-fn option_value(dom: &Dom, id: NodeId) -> Value {
+fn option_value<'a>(dom: &Dom<'a>, id: NodeId) -> Value<'a> {
     value_of(&dom.nodes[id]).unwrap_or_else(|| {
         let text = dom.text(id, |node| node.tag == "script");
         let collapsed = text.exact().map(|text| text.split_ascii_whitespace().collect::<Vec<_>>().join(" "));
-        collapsed.map_or(Value::String(text.clone()), |collapsed| Value::text(&collapsed, dom.nodes[id].span))
+        collapsed.map_or(Value::String(text), |collapsed| dom.arena.text(&collapsed, dom.nodes[id].span))
     })
 }
 

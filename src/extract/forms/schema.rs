@@ -14,9 +14,9 @@ const BUTTONS: &[&str] = &["submit", "reset", "button", "image"];
 const NEVER_READ_ONLY: &[&str] =
     &["hidden", "range", "color", "checkbox", "radio", "file", "select", "output", "fieldset"];
 
-pub struct FormReader<'r, 'h> {
-    pub evaluator: &'r mut Evaluator<'h>,
-    pub dom: &'r Dom,
+pub struct FormReader<'r, 'a> {
+    pub evaluator: &'r mut Evaluator<'a>,
+    pub dom: &'r Dom<'a>,
     pub labels: &'r FxHashMap<NodeId, Vec<NodeId>>,
     pub form: NodeId,
     /// Why the form may have more in it than was read.
@@ -55,7 +55,7 @@ fn is_fillable(node: &Node) -> bool {
     }
 }
 
-impl FormReader<'_, '_> {
+impl<'a> FormReader<'_, 'a> {
     pub fn read(&mut self, controls: &[NodeId]) -> (Json, Form) {
         let (dom, span) = (self.dom, self.dom.nodes[self.form].tag_span);
         self.unread = self.first_unread();
@@ -69,7 +69,8 @@ impl FormReader<'_, '_> {
             match node.attribute("name") {
                 _ if is_read_only => facts.losses.extend(described_at(node).map(|span| (span, Loss::ReadOnly))),
                 Some(name) if name.value.exact().is_none() => {
-                    more = Some(Gap { is_minor: true, ..name.value.as_cause(name.span).explain() })
+                    more =
+                        Some(Gap { is_minor: true, ..name.value.as_cause(self.evaluator.arena, name.span).explain() })
                 }
                 None if node.more_attributes.is_some() => more = more.or_else(|| Some(self.minor_gap(node.tag_span))),
                 _ => groups

@@ -6,16 +6,20 @@ use crate::eval::{Evaluator, Invocation, Origin, Slot, Unknown};
 use crate::model::{Entry, Field, Gap, Json, JsonKind};
 
 /// An element that the script got from the page, with the tool attributes that it set.
-pub struct Scripted {
-    pub element: Unknown,
-    pub attributes: Vec<Slot>,
+pub struct Scripted<'a> {
+    pub element: Unknown<'a>,
+    pub attributes: Vec<Slot<'a>>,
 }
 
-pub fn note_call(evaluator: &mut Evaluator, call: &Invocation, elements: &mut Vec<Scripted>) -> Option<()> {
+pub fn note_call<'a>(
+    evaluator: &mut Evaluator<'a>,
+    call: &Invocation<'_, 'a>,
+    elements: &mut Vec<Scripted<'a>>,
+) -> Option<()> {
     let (receiver, "setAttribute") = call.callee.member()? else { return None };
     let (name, value) = (call.argument(0), call.argument(1));
     let key = name.value.exact().filter(|key| key.to_ascii_lowercase().starts_with("tool"))?;
-    let slot = Slot { key: key.into(), key_span: name.span, value: value.value, span: value.span };
+    let slot = Slot { key: evaluator.arena.keep_text(key), key_span: name.span, value: value.value, span: value.span };
     let (slot, element) = (dom::attribute(evaluator, slot)?, receiver.options().iter().find_map(|it| it.unknown())?);
     // The same place in the code sets up one form after another.
     let is_open = |it: &&mut Scripted| {
@@ -23,12 +27,12 @@ pub fn note_call(evaluator: &mut Evaluator, call: &Invocation, elements: &mut Ve
     };
     match elements.iter_mut().rev().take(64).find(is_open) {
         Some(known) => known.attributes.push(slot),
-        None => elements.push(Scripted { element: element.clone(), attributes: vec![slot] }),
+        None => elements.push(Scripted { element: *element, attributes: vec![slot] }),
     }
     Some(())
 }
 
-fn is_same_element(a: &Unknown, b: &Unknown) -> bool {
+fn is_same_element<'a>(a: &Unknown<'a>, b: &Unknown<'a>) -> bool {
     a.is_same(b)
         || a.path() == b.path() && selector(a) == selector(b) && (a.member().is_some() || selector(a).is_some())
 }
@@ -54,13 +58,13 @@ fn control_name(element: &Unknown) -> Option<String> {
     }
 }
 
-impl Scripted {
+impl<'a> Scripted<'a> {
     pub fn is_form(&self) -> bool {
         self.attributes.iter().any(|slot| slot.key == "toolname")
     }
 
     /// The node that the script means, where its selector is simple enough to tell.
-    pub fn locate(&self, dom: &Dom) -> Option<NodeId> {
+    pub fn locate(&self, dom: &Dom<'a>) -> Option<NodeId> {
         let only = |matches: &dyn Fn(&dom::Node) -> bool| {
             let mut found = (0..dom.nodes.len()).filter(|&id| matches(&dom.nodes[id]));
             found.next().filter(|_| found.next().is_none())
@@ -76,7 +80,7 @@ impl Scripted {
 }
 
 /// The schema of a form whose markup was not found: only what the script says of its controls.
-pub fn partial_schema(evaluator: &mut Evaluator, form: &Scripted, later: &[Scripted]) -> Json {
+pub fn partial_schema<'a>(evaluator: &mut Evaluator<'a>, form: &Scripted<'a>, later: &[Scripted<'a>]) -> Json {
     let span = form.element.span();
     let gap =
         Gap { reason: "is in a form that the script finds while it runs".to_owned(), span, need: None, is_minor: true };

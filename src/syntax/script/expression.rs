@@ -24,7 +24,6 @@ impl Lowerer {
     pub(super) fn named_expr(&mut self, expression: &Expression, name: Option<&Name>) -> Expr {
         let mut expr = self.expr(expression);
         if let ExprKind::Function(function) = &mut expr.kind
-            && let Some(function) = std::sync::Arc::get_mut(function)
             && function.name.is_none()
         {
             function.name = name.cloned();

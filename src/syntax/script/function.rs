@@ -1,7 +1,5 @@
 //! Functions and classes.
 
-use std::sync::Arc;
-
 use oxc_ast::ast;
 use oxc_span::GetSpan;
 
@@ -12,11 +10,11 @@ use crate::syntax::ir::*;
 const COMPONENT_BINDING: &str = "*component";
 
 impl Lowerer {
-    pub(super) fn function(&mut self, function: &ast::Function, is_constructor: bool) -> Arc<Function> {
+    pub(super) fn function(&mut self, function: &ast::Function, is_constructor: bool) -> Box<Function> {
         let lowered = self.function_parts(self.span(function.span), &function.params, is_constructor, |this| {
             function.body.as_ref().map(|body| this.statements(&body.statements)).unwrap_or_default()
         });
-        Arc::new(Function {
+        Box::new(Function {
             name: function.id.as_ref().map(|id| id.name.as_str().into()),
             is_generator: function.generator,
             binds_name: function.id.is_some() && function.is_expression(),
@@ -24,12 +22,12 @@ impl Lowerer {
         })
     }
 
-    pub(super) fn arrow(&mut self, arrow: &ast::ArrowFunctionExpression) -> Arc<Function> {
+    pub(super) fn arrow(&mut self, arrow: &ast::ArrowFunctionExpression) -> Box<Function> {
         let lowered = self.function_parts(self.span(arrow.span), &arrow.params, false, |this| match &arrow.body {
             ast::ArrowFunctionBody::FunctionBody(body) => this.statements(&body.statements),
             expression => vec![Stmt::Return(this.expr(expression.to_expression()))],
         });
-        Arc::new(Function { is_arrow: true, ..lowered })
+        Box::new(Function { is_arrow: true, ..lowered })
     }
 
     /// A Vue, Svelte or Astro file, as its default export.
@@ -39,7 +37,7 @@ impl Lowerer {
         // Svelte 4 declares a prop as `export let name = default`.
         for statement in &mut statements {
             if let Stmt::Declare(declaration) = statement
-                && let Some(declaration) = Arc::get_mut(declaration).filter(|it| it.kind == DeclarationKind::Let)
+                && declaration.kind == DeclarationKind::Let
                 && let Some(name) =
                     declaration.target.name().filter(|name| self.exports.remove(*name).is_some()).cloned()
             {
@@ -69,7 +67,7 @@ impl Lowerer {
             is_generator: false,
             binds_name: false,
         };
-        Stmt::Function(COMPONENT_BINDING.into(), Arc::new(function))
+        Stmt::Function(COMPONENT_BINDING.into(), Box::new(function))
     }
 
     fn function_parts(
@@ -105,7 +103,7 @@ impl Lowerer {
         Parameter { span, pattern: self.with_default(pattern, parameter.initializer.as_deref()), type_name, is_field }
     }
 
-    pub(super) fn class(&mut self, class: &ast::Class) -> Arc<Class> {
+    pub(super) fn class(&mut self, class: &ast::Class) -> Box<Class> {
         let mut lowered = Class {
             span: self.span(class.span),
             name: class.id.as_ref().map(|id| id.name.as_str().into()),
@@ -136,7 +134,7 @@ impl Lowerer {
                 _ => {}
             }
         }
-        Arc::new(lowered)
+        Box::new(lowered)
     }
 
     fn method(&mut self, method: &ast::MethodDefinition, class: &mut Class) {
@@ -149,9 +147,7 @@ impl Lowerer {
         let definition = self.outline.definitions.len();
         let mut function = self.defining(&name, EVERYWHERE, |this| this.function(&method.value, false));
         self.outline.definitions[definition].is_class_method = true;
-        if let Some(function) = Arc::get_mut(&mut function) {
-            function.name = Some(name);
-        }
+        function.name = Some(name);
         let members = if method.r#static { &mut class.statics } else { &mut class.methods };
         match method.kind {
             ast::MethodDefinitionKind::Get => members.push(Member::Getter(key, function)),

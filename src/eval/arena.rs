@@ -1,0 +1,52 @@
+//! The memory of one evaluation. Values point into it and into the IR, so they cost nothing to copy or to drop.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use bumpalo::Bump;
+
+use crate::model::Literal;
+use crate::syntax::ir::Module;
+
+/// Nothing is freed before the evaluation ends, so passing this many bytes ends it as the limit on steps does.
+const LARGEST_ARENA: usize = 128 << 20;
+
+#[derive(Default)]
+pub struct Arena {
+    bump: Bump,
+    modules: typed_arena::Arena<Arc<Module>>,
+    literals: typed_arena::Arena<Arc<Literal>>,
+}
+
+impl Arena {
+    pub(super) fn keep<T: Copy>(&self, value: T) -> &T {
+        self.bump.alloc(value)
+    }
+
+    pub(super) fn keep_all<T: Copy>(&self, values: &[T]) -> &[T] {
+        self.bump.alloc_slice_copy(values)
+    }
+
+    pub fn keep_text<'a>(&'a self, text: impl Into<Cow<'a, str>>) -> &'a str {
+        match text.into() {
+            Cow::Borrowed(kept) => kept,
+            Cow::Owned(text) => self.copy_text(&text),
+        }
+    }
+
+    pub(super) fn copy_text(&self, text: &str) -> &str {
+        self.bump.alloc_str(text)
+    }
+
+    pub(super) fn keep_module(&self, module: Arc<Module>) -> &Module {
+        self.modules.alloc(module)
+    }
+
+    pub(super) fn keep_literal(&self, literal: Arc<Literal>) -> &Arc<Literal> {
+        self.literals.alloc(literal)
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.bump.allocated_bytes() > LARGEST_ARENA
+    }
+}
