@@ -372,10 +372,10 @@ impl<'a> Evaluator<'a> {
         frame.results.push((result, own_regions.iter().any(|region| matches!(region.doubt, Doubt::Unexpected(_)))));
     }
 
-    pub(super) fn note_yield(&mut self, items: Vec<Item<'a>>) {
+    pub(super) fn note_yield(&mut self, items: &[Item<'a>]) {
         let presence = self.frames.last().map(|frame| self.presence_since(frame.start));
         if let (Some(frame), Some(presence)) = (self.frames.last_mut(), presence) {
-            frame.yielded.extend(items.into_iter().map(|item| item.under(&presence)));
+            frame.yielded.extend(items.iter().map(|item| item.under(&presence)));
         }
     }
 

@@ -91,7 +91,7 @@ impl<'a> Evaluator<'a> {
     /// The children of an element. The host is not told of the elements among them.
     pub fn children(&mut self, element: &Value<'a>) -> Vec<Item<'a>> {
         let Some(&Kind::Element(element, scope)) = self.kind(element) else { return Vec::new() };
-        self.expanding(|this| this.eval_each(&element.children, scope))
+        self.expanding(|this| this.eval_each(&element.children, scope)).into_vec()
     }
 
     /// What a component that the project defines returns.

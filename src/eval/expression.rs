@@ -1,4 +1,5 @@
 use super::scope::{Binding, ScopeId};
+use super::value::Items;
 use super::{Evaluator, Item, Kind, ObjectId, Origin, Reason, Slot, Truth, Value};
 use crate::model::Span;
 use crate::syntax::ir::*;
@@ -36,7 +37,7 @@ impl<'a> Evaluator<'a> {
             ExprKind::Super => self.super_prototype(scope, span),
             ExprKind::Array(items) => {
                 let items = self.eval_arguments(items, scope);
-                let array = self.array(items, span);
+                let array = self.array(items.into_vec(), span);
                 array.object().into_iter().for_each(|id| self.host.object(self, id));
                 array
             }
@@ -93,7 +94,7 @@ impl<'a> Evaluator<'a> {
             ExprKind::Await(inner) => self.eval(inner, scope),
             ExprKind::Yield(produced) => {
                 let items = self.eval_arguments(std::slice::from_ref(produced), scope);
-                self.note_yield(items);
+                self.note_yield(&items);
                 self.arena.opaque(Reason::NotModelled, span)
             }
             ExprKind::Element(element) => self.eval_element(element, span, scope),
@@ -102,12 +103,12 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    pub(super) fn eval_each(&mut self, exprs: &'a [Expr], scope: ScopeId) -> Vec<Item<'a>> {
+    pub(super) fn eval_each(&mut self, exprs: &'a [Expr], scope: ScopeId) -> Items<'a> {
         exprs.iter().map(|expr| Item::one(self.eval(expr, scope), expr.span)).collect()
     }
 
-    pub(super) fn eval_arguments(&mut self, arguments: &'a [Argument], scope: ScopeId) -> Vec<Item<'a>> {
-        let mut items = Vec::with_capacity(arguments.len());
+    pub(super) fn eval_arguments(&mut self, arguments: &'a [Argument], scope: ScopeId) -> Items<'a> {
+        let mut items = Items::with_capacity(arguments.len());
         for Argument { value: expr, is_spread } in arguments {
             let value = self.eval(expr, scope);
             if *is_spread {

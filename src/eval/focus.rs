@@ -8,6 +8,10 @@ use crate::model::Span;
 use crate::syntax::ir::Name;
 use crate::syntax::{Definition, Mention, Outline, name_hash};
 
+/// In a bundle nearly everything leads to everything else. Past this many names, only the nearest callers are followed.
+const MOST_NAMES: usize = 200;
+const NEAREST_CALLERS: usize = 3;
+
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Focus {
     /// Sorted offsets of the mentions that matter.
@@ -49,7 +53,10 @@ impl Focus {
         let mut reached = vec![false; outline.definitions.len()];
         let mut wanted: FxHashMap<u64, Vec<Reach>> = seeds.map(|seed| (name_hash(seed), vec![Reach::ALL])).collect();
         let (mut found, mut sought) = (places.to_vec(), FxHashSet::default());
-        while !wanted.is_empty() {
+        for distance in 0.. {
+            if wanted.is_empty() || distance > NEAREST_CALLERS && sought.len() > MOST_NAMES {
+                break;
+            }
             for mention in &outline.mentions {
                 for reach in wanted.get(&mention.name).into_iter().flatten().filter(|it| it.range.contains(&mention.at))
                 {

@@ -312,7 +312,11 @@ impl<'a> Evaluator<'a> {
             Kind::Namespace(module) => self.export_names(*module),
             _ => object.properties.keys().collect(),
         };
-        keys.sort_by_key(|key| key.parse::<u32>().ok().filter(|index| index.to_string() == *key).unwrap_or(u32::MAX));
+        if keys.iter().any(|key| key.starts_with(|c: char| c.is_ascii_digit())) {
+            keys.sort_by_key(|key| {
+                key.parse::<u32>().ok().filter(|index| index.to_string() == *key).unwrap_or(u32::MAX)
+            });
+        }
         self.spend(keys.len());
         keys.iter().map(|key| self.slot(id, key, span)).collect()
     }

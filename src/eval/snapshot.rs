@@ -142,7 +142,7 @@ impl<'a> Writer<'_, 'a> {
             JsonKind::String(text) => {
                 self.push("\"", json.span);
                 for piece in &text.pieces {
-                    let escaped = serde_json::Value::from(piece.as_str()).to_string();
+                    let escaped = quoted(piece.as_str());
                     match &escaped[1..escaped.len() - 1] {
                         same if same.len() == piece.range.len() => {
                             let literal = self.arena.keep_literal(piece.literal.clone());
@@ -172,25 +172,28 @@ impl<'a> Writer<'_, 'a> {
         span: Span,
         depth: usize,
     ) {
-        let line =
-            |depth| if self.indent.is_empty() { String::new() } else { format!("\n{}", self.indent.repeat(depth)) };
-        let (inner_line, outer_line) = (line(depth + 1), line(depth));
+        let (colon, line_break) = if self.indent.is_empty() { (":", "") } else { (": ", "\n") };
+        let line = |start: &str, depth| [start, line_break, &self.indent.repeat(depth)].concat();
+        let (inner_line, outer_line) = (line(",", depth + 1), line("", depth));
         self.push(brackets[0], span);
         for (index, (entry, value)) in members.iter().enumerate() {
-            self.push(&format!("{}{inner_line}", if index == 0 { "" } else { "," }), value.span);
+            self.push(&inner_line[usize::from(index == 0)..], value.span);
             if let Some(entry) = entry {
-                let space = if self.indent.is_empty() { "" } else { " " };
-                self.push(&format!("{}:{space}", serde_json::Value::from(entry.key.as_str())), entry.key_span);
+                self.push(&(quoted(&entry.key) + colon), entry.key_span);
             }
             self.write(value, depth + 1);
         }
         if has_more {
             self.parts.extend([self.arena.part(if members.is_empty() { "" } else { "," }, span), self.hole]);
         }
-        self.push(&format!("{}{}", if members.is_empty() { "" } else { &outer_line }, brackets[1]), span);
+        self.push(&[if members.is_empty() { "" } else { &outer_line }, brackets[1]].concat(), span);
     }
 
     fn push(&mut self, text: &str, span: Span) {
         self.parts.extend((!text.is_empty()).then(|| self.arena.part(text, span)));
     }
+}
+
+fn quoted(text: &str) -> String {
+    serde_json::to_string(text).expect("any string is JSON")
 }

@@ -43,6 +43,9 @@ pub struct Item<'a> {
     pub presence: Presence<'a>,
 }
 
+/// Most calls have few arguments and few results.
+pub(super) type Items<'a> = SmallVec<[Item<'a>; 2]>;
+
 #[derive(Clone, Copy)]
 pub enum Presence<'a> {
     One,

@@ -12,7 +12,7 @@ use super::page::Visit;
 use super::search::Search;
 use crate::model::FileId;
 use crate::project::{File, Importer, Target};
-use crate::syntax::ir::{Export, ImportKind, Imported, Module, Name, Stmt};
+use crate::syntax::ir::{Export, ImportKind, Imported, Module, Name};
 
 /// A module with no more exports than this is taken to be about tools throughout.
 const SMALL_MODULE: usize = 12;
@@ -92,8 +92,9 @@ impl Search<'_> {
         if module.is_classic() && module.outline.mentions("exports") {
             exports.extend(focus.names.iter().cloned().chain(["default".into()]));
         }
-        let is_method =
-            |name: &&Name| !module.exports.contains_key(*name) && !declares(module, name) && *name != "execute";
+        let is_method = |name: &&Name| {
+            !module.exports.contains_key(*name) && !module.declared.contains(*name) && *name != "execute"
+        };
         let takers = module
             .outline
             .definitions
@@ -161,7 +162,8 @@ impl Search<'_> {
         for file in open.iter().map(|&id| self.project.file(id)) {
             let (focus, module) = (self.focus(file.id), file.module());
             let assigned = visits.iter().flat_map(|(_, visit)| &visit.globals).filter(|(_, span)| span.file == file.id);
-            let declared = focus.names.iter().filter(|name| defines_global(&file, name) && declares(module, name));
+            let declared =
+                focus.names.iter().filter(|name| module.declared.contains(*name) && defines_global(&file, name));
             let own_name = file_name_export(&file);
             let names: BTreeSet<&Name> =
                 assigned.map(|(name, _)| name).chain(declared).chain(&own_name).filter(|name| name.len() > 2).collect();
@@ -219,12 +221,8 @@ impl Search<'_> {
     }
 }
 
-fn declares(module: &Module, name: &str) -> bool {
-    module.body.statements.iter().flat_map(Stmt::declared_names).any(|declared| declared == name)
-}
-
 fn binds(module: &Module, name: &str) -> bool {
-    declares(module, name)
+    module.declared.contains(name)
         || module
             .imports
             .iter()
@@ -250,7 +248,7 @@ fn defines_global(file: &File, name: &str) -> bool {
             .iter()
             .any(|it| file.source.text.contains(&format!("{it}.{name}")))
     };
-    module.is_classic() && declares(module, name) && !module.outline.mentions("exports")
+    module.is_classic() && module.declared.contains(name) && !module.outline.mentions("exports")
         || module.outline.assigned_properties.contains(name) && is_assigned()
         || module.exports.contains_key(name) && is_auto_imported(file)
 }

@@ -189,7 +189,7 @@ pub fn request<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> 
 
 /// The start of the GraphQL mutation in a string or a `gql` template.
 fn operation_in(value: &Value) -> Option<String> {
-    let text = text_of(value);
+    let text = Some(text_of(value)).filter(|text| text.contains('{'))?;
     let start = text
         .match_indices("mutation")
         .map(|(at, _)| at)

@@ -60,16 +60,13 @@ pub fn in_object<'a>(evaluator: &mut Evaluator<'a>, id: ObjectId) -> Vec<Candida
         let [tag, _, code] = &items[..] else { return Vec::new() };
         return tag.value.exact().filter(|tag| tag == "script").map(|_| (code.value, SCRIPT)).into_iter().collect();
     }
-    let has = |key: &str| object.properties.contains_key(key);
-    let keys = [
-        ("template", MARKUP),
-        ("innerHTML", SCRIPT),
-        ("textContent", SCRIPT),
-        ("children", SCRIPT),
-        ("content", SCRIPT),
-    ];
-    let keys: Vec<_> = keys.into_iter().filter(|(key, _)| has(key) && (*key != "content" || has("tag"))).collect();
-    let span = object.span;
+    let with_language = |key| match key {
+        "template" => Some((key, MARKUP)),
+        "innerHTML" | "textContent" | "children" => Some((key, SCRIPT)),
+        "content" if object.properties.contains_key("tag") => Some((key, SCRIPT)),
+        _ => None,
+    };
+    let (keys, span): (Vec<_>, _) = (object.properties.keys().filter_map(with_language).collect(), object.span);
     keys.into_iter().map(|(key, language)| (evaluator.slot(id, key, span).value, language)).collect()
 }
 

@@ -100,9 +100,8 @@ pub fn with_plain_fields<'a>(evaluator: &mut Evaluator<'a>, tool: &Item<'a>) -> 
 
 /// Vue's options API puts a component's `methods` and `data` on its `this`.
 pub fn join_vue_options(evaluator: &mut Evaluator, id: ObjectId) {
-    const HOOKS: [&str; 3] = ["created", "beforeMount", "mounted"];
     let Object { properties, span, .. } = evaluator.object(id);
-    if !HOOKS.iter().any(|hook| properties.contains_key(hook)) {
+    if !properties.keys().any(|key| matches!(key, "created" | "beforeMount" | "mounted")) {
         return;
     }
     let span = *span;

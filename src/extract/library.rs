@@ -98,13 +98,17 @@ impl Library {
         }
     }
 
+    /// Each name in its exports, of which `webmcp.register` has two.
+    pub fn export_words(&self) -> impl Iterator<Item = &str> {
+        self.exports.iter().flat_map(|export| export.split('.'))
+    }
+
     pub fn blocked_hints(&self) -> Vec<Hint> {
         self.blocked.iter().filter_map(|key| Hint::from_key(key)).collect()
     }
 
-    /// Also when the package is loaded from a CDN, as in `https://esm.sh/usewebmcp@5`.
-    pub fn is_from(&self, specifier: &str) -> bool {
-        let address = memchr::memchr(b':', specifier.as_bytes()).map(|colon| &specifier[colon + 1..]);
+    /// `address` is what follows the specifier's scheme, if it has one.
+    fn is_from(&self, specifier: &str, address: Option<&str>) -> bool {
         self.modules.iter().any(|module| {
             let after =
                 specifier.strip_prefix(module.as_str()).or_else(|| Some(address?.split_once(module.as_str())?.1));
@@ -124,6 +128,12 @@ impl<'l> Libraries<'l> {
         self.0.iter().copied()
     }
 
+    /// Those that an import gives, also from a CDN, as in `https://esm.sh/usewebmcp@5`.
+    pub fn imported_as(&self, specifier: &str) -> impl Iterator<Item = &'l Library> {
+        let address = specifier.split_once(':').map(|(_, address)| address);
+        self.iter().filter(move |library| library.is_from(specifier, address))
+    }
+
     /// Words of which a file must hold one to use a library.
     pub fn mentions(&self) -> Vec<&'l str> {
         let words = self.iter().flat_map(|it| it.mention.as_ref().map_or(&it.modules[..], std::slice::from_ref));
@@ -140,7 +150,7 @@ impl<'l> Libraries<'l> {
             return Some((library, library.modules.first()?.clone()));
         }
         let module = callee.package()?;
-        let mut candidates = self.iter().filter(|library| library.is_from(module)).peekable();
+        let mut candidates = self.imported_as(module).peekable();
         candidates.peek()?;
         let is_export = callee.chain().all(|link| !matches!(link.origin(), Origin::Call { .. }));
         let path = is_export.then(|| callee.path())?;

@@ -20,7 +20,7 @@ pub enum Claim {
 }
 
 pub fn claim(project: &Project, file: &Listed, code: &[&Path]) -> Option<Claim> {
-    let name = file.path.file_name().filter(|_| file.language == Language::Json)?.to_str()?.to_ascii_lowercase();
+    let name = Some(file).filter(|it| it.language == Language::Json)?.path.file_name()?.to_str()?.to_ascii_lowercase();
     let folder = file.path.parent()?;
     let is_declared = file.is_configured_manifest
         || name == "webmcp.json"

@@ -209,7 +209,7 @@ pub fn is_guarded(evaluator: &Evaluator) -> bool {
 impl<'a> eval::Host<'a> for Page<'a> {
     fn resolve(&self, from: FileId, specifier: &str, kind: ImportKind) -> Resolution {
         let project = self.search.project;
-        if self.search.libraries.iter().any(|library| library.is_from(specifier)) || POLYFILLS.contains(&specifier) {
+        if self.search.libraries.imported_as(specifier).next().is_some() || POLYFILLS.contains(&specifier) {
             return Resolution::Package;
         }
         match project.resolve(&project.file(from).path, specifier, kind) {

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::callers::Extent;
-use super::library::Libraries;
+use super::library::{Libraries, Library};
 use super::manifest::Claim;
 use super::memory::{Inputs, Memory};
 use super::page::{self, Visit};
@@ -154,17 +154,13 @@ impl<'s> Search<'s> {
         let mut seeds: Vec<&str> = [api::NAMES, forms::NAMES].concat();
         seeds.extend(file.source.text.contains(forms::OPEN_POLICY).then_some("allow"));
         seeds.extend(interest.iter().flat_map(|it| &it.names).map(Name::as_str));
-        for library in self.libraries.iter() {
-            let exports = || library.exports.iter().flat_map(|export| export.split('.'));
-            let own = imports.iter().filter(|import| library.is_from(&import.specifier));
-            if library.auto_import || own.clone().next().is_some() {
-                seeds.extend(exports());
+        seeds.extend(self.libraries.iter().filter(|library| library.auto_import).flat_map(Library::export_words));
+        for import in imports {
+            for export in self.libraries.imported_as(&import.specifier).flat_map(Library::export_words) {
+                let locals =
+                    import.bindings.iter().filter(|(_, it)| matches!(it, Imported::Named(name) if name == export));
+                seeds.extend(locals.map(|(local, _)| local.as_str()).chain([export]));
             }
-            let is_export =
-                |it: &Imported| matches!(it, Imported::Named(name) if exports().any(|export| export == name));
-            seeds.extend(
-                own.flat_map(|it| &it.bindings).filter(|(_, it)| is_export(it)).map(|(local, _)| local.as_str()),
-            );
         }
         let shapes = outline
             .described_objects

@@ -2,6 +2,7 @@
 //! only a few files ever need parsing.
 
 use std::fs::File;
+use std::hash::BuildHasher;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
@@ -9,14 +10,15 @@ use std::sync::{LazyLock, OnceLock};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use rayon::prelude::*;
+use rustc_hash::FxBuildHasher;
 
-use super::paths::{is_under, names_upward};
+use super::paths::{self, is_under, names_upward};
 use super::resolve::{Target, stem};
 use super::{Listed, Project};
 use crate::cache::Cache;
 use crate::error::Error;
+use crate::syntax::Language;
 use crate::syntax::ir::{Import, ImportKind, Name};
-use crate::syntax::{Language, name_hash};
 
 /// What comes just before a specifier.
 const IMPORT_MARKS: &[&str] =
@@ -44,8 +46,8 @@ pub(super) struct Scanned {
     scanner: Option<Scanner>,
     /// For each listed file.
     specifiers: Vec<Specifiers>,
-    /// The hash of each specifier's stem, sorted, with the index of its file and its own there.
-    by_stem: OnceLock<Vec<(u64, u32, u32)>>,
+    /// The [`ending`] of each specifier, sorted, with the index of its file and its own there.
+    by_ending: OnceLock<Vec<(u64, u32, u32)>>,
     /// For some of the listed files and some words, the files on disk that hold one.
     holders: Cache<(Range<usize>, Vec<Name>), Vec<usize>>,
 }
@@ -59,7 +61,7 @@ struct Scanner {
 #[derive(Default, PartialEq)]
 struct Specifiers {
     text: String,
-    /// The hash of each one's stem, its place in `text`, and whether a `<script>` tag names it.
+    /// Each one's [`ending`], its place in `text`, and whether a `<script>` tag names it.
     entries: Vec<(u64, Range<u32>, bool)>,
 }
 
@@ -70,8 +72,9 @@ impl Project {
             groups.iter().enumerate().flat_map(|(group, words)| words.iter().map(move |word| (*word, Some(group))));
         let (words, groups): (Vec<_>, Vec<_>) = words.chain(IMPORT_MARKS.iter().map(|mark| (*mark, None))).unzip();
         let scanner = Scanner { searcher: searcher(&words), groups };
-        let scan =
-            |buffer: &mut Vec<u8>, file| self.with_text(file, buffer, |text| scanner.scan(text)).unwrap_or_default();
+        let scan = |buffer: &mut Vec<u8>, file: &Listed| {
+            self.with_text(file, buffer, |text| scanner.scan(&file.path, text)).unwrap_or_default()
+        };
         let (mentions, specifiers): (Vec<_>, Vec<_>) = self.listed.par_iter().map_init(Vec::new, scan).unzip();
         self.listed.iter_mut().zip(mentions).for_each(|(file, mentions)| file.mentions = mentions);
         self.scanned = Scanned { scanner: Some(scanner), specifiers, ..Scanned::default() };
@@ -79,12 +82,12 @@ impl Project {
 
     pub(super) fn scan_again(&mut self, path: &Path) {
         let (Some(index), Some(scanner)) = (self.listed_at(path), &self.scanned.scanner) else { return };
-        let scanned = self.with_text(&self.listed[index], &mut Vec::new(), |text| scanner.scan(text));
+        let scanned = self.with_text(&self.listed[index], &mut Vec::new(), |text| scanner.scan(path, text));
         let (mentions, specifiers) = scanned.unwrap_or_default();
         self.listed[index].mentions = mentions;
         if self.scanned.specifiers[index] != specifiers {
             self.scanned.specifiers[index] = specifiers;
-            self.scanned.by_stem.take();
+            self.scanned.by_ending.take();
         }
     }
 
@@ -112,8 +115,8 @@ impl Project {
 
     /// The files that import `path` or load it with a `<script>` tag.
     pub fn importers(&self, path: &Path) -> Vec<Importer<'_>> {
-        let Scanned { specifiers, by_stem, .. } = &self.scanned;
-        let by_stem = by_stem.get_or_init(|| {
+        let Scanned { specifiers, by_ending, .. } = &self.scanned;
+        let by_ending = by_ending.get_or_init(|| {
             let files = specifiers.iter().zip(0..);
             let mut all: Vec<_> = files
                 .flat_map(|(it, file)| it.entries.iter().zip(0..).map(move |(entry, at)| (entry.0, file, at)))
@@ -121,8 +124,9 @@ impl Project {
             all.sort_unstable();
             all
         });
-        let with_stem =
-            |stem: u64| by_stem[by_stem.partition_point(|it| it.0 < stem)..].iter().take_while(move |it| it.0 == stem);
+        let with_ending = |ending: u64| {
+            by_ending[by_ending.partition_point(|it| it.0 < ending)..].iter().take_while(move |it| it.0 == ending)
+        };
         let imports_it = |&&(_, file, at): &&(u64, u32, u32)| {
             let (from, Specifiers { text, entries }) = (&self.listed[file as usize].path, &specifiers[file as usize]);
             let (_, range, is_tag) = &entries[at as usize];
@@ -130,10 +134,14 @@ impl Project {
                 &text[range.start as usize..range.end as usize],
                 if *is_tag { ImportKind::ScriptTag } else { ImportKind::Static },
             );
-            (*is_tag || may_lead_to(from, specifier, path))
+            (*is_tag || !specifier.starts_with('.') || is_under(path, climbed_to(from, specifier)))
                 && matches!(self.resolve(from, specifier, kind), Target::File(target) if target == path)
         };
-        let links = self.stems_of(path).into_iter().map(name_hash).flat_map(with_stem).filter(imports_it);
+        // An index file goes by the name of its folder, or of the one above that.
+        let folders = || names_upward(path).skip(1).take(3).chain([&[][..]]);
+        let endings =
+            self.stems_of(path).into_iter().flat_map(|stem| folders().map(move |folder| ending(folder, stem)));
+        let links = endings.flat_map(with_ending).filter(imports_it);
         let mut links: Vec<(u32, u32)> = links.map(|&(_, file, at)| (file, at)).collect();
         links.sort_unstable();
         links.dedup();
@@ -172,19 +180,28 @@ impl Project {
     }
 }
 
-/// Rules out most specifiers without asking the file system: a relative one stays within the folder that it climbs to,
-/// and one with several parts names the file's folder.
-fn may_lead_to(from: &Path, specifier: &str, target: &Path) -> bool {
-    let target = target.as_os_str().as_encoded_bytes();
-    let folder = specifier.rsplit('/').nth(1).filter(|name| {
-        name.starts_with(char::is_alphabetic) && specifier.starts_with(['.', '~'])
-            || specifier.starts_with("@/") && *name != "@"
-    });
-    let climbed = names_upward(from).take(1 + specifier.split('/').filter(|part| *part == "..").count());
-    let from = from.as_os_str().as_encoded_bytes();
-    let base = &from[..from.len().saturating_sub(climbed.map(|name| name.len() + 1).sum())];
-    (!specifier.starts_with('.') || target.starts_with(base))
-        && folder.is_none_or(|name| memchr::memmem::find(target, name.as_bytes()).is_some())
+/// What a specifier and a file must share for the one to lead to the other. It spares asking the file system about the
+/// rest. The folder is empty where the specifier does not tell it.
+fn ending(folder: &[u8], stem: &str) -> u64 {
+    FxBuildHasher.hash_one((folder, stem))
+}
+
+fn folder_of_target<'s>(from: &'s Path, specifier: &'s str) -> Option<&'s [u8]> {
+    let mut parts = specifier.trim_end_matches('/').as_bytes().rsplit(|&byte| byte == b'/');
+    match (parts.next()?, parts.next()?) {
+        (b"." | b"..", _) => None,
+        (_, b"." | b"..") if specifier.starts_with('.') => Some(paths::name(climbed_to(from, specifier))),
+        (_, folder) => {
+            let is_path = specifier.starts_with(['.', '~']) || specifier.starts_with("@/");
+            (is_path && folder.first()?.is_ascii_alphabetic()).then_some(folder)
+        }
+    }
+}
+
+/// The folder that a relative specifier goes up to, and stays within.
+fn climbed_to<'f>(from: &'f Path, specifier: &str) -> &'f Path {
+    let climbs = specifier.as_bytes().split(|&byte| byte == b'/').filter(|part| *part == b"..").count();
+    from.ancestors().take(2 + climbs).last().unwrap_or(from)
 }
 
 /// Through `take`, which spares the system calls with which a plain `File` first finds its size.
@@ -204,12 +221,12 @@ fn searcher(words: &[&str]) -> AhoCorasick {
 }
 
 impl Scanner {
-    fn scan(&self, text: &str) -> (Mentions, Specifiers) {
+    fn scan(&self, path: &Path, text: &str) -> (Mentions, Specifiers) {
         let (mut mentions, mut specifiers) = (Mentions::default(), Specifiers::default());
         for found in self.searcher.find_iter(text) {
             match self.groups[found.pattern().as_usize()] {
                 Some(group) => mentions.0 |= 1 << group,
-                None => specifiers.add(text, found.range()),
+                None => specifiers.add(path, text, found.range()),
             }
         }
         (mentions, specifiers)
@@ -217,7 +234,7 @@ impl Scanner {
 }
 
 impl Specifiers {
-    fn add(&mut self, text: &str, mark: Range<usize>) {
+    fn add(&mut self, from: &Path, text: &str, mark: Range<usize>) {
         const LONGEST: usize = 300;
         let is_tag = text.as_bytes()[mark.start] == b'<';
         let rest = &text[mark.end - 1..text.floor_char_boundary(mark.end + LONGEST)];
@@ -235,7 +252,12 @@ impl Specifiers {
         if let Some(specifier) = specifier {
             let start = self.text.len() as u32;
             self.text.push_str(specifier);
-            self.entries.push((name_hash(stem(specifier)), start..self.text.len() as u32, is_tag));
+            let folder = if is_tag { None } else { folder_of_target(from, specifier) };
+            self.entries.push((
+                ending(folder.unwrap_or_default(), stem(specifier)),
+                start..self.text.len() as u32,
+                is_tag,
+            ));
         }
     }
 }

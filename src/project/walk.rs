@@ -146,7 +146,8 @@ impl<'w> Walker<'w> {
                 }
             }
         }
-        let has = |name: &str| entries.iter().any(|entry| paths::name(entry.path()) == name.as_bytes());
+        let names: Vec<&[u8]> = entries.iter().map(|entry| paths::name(entry.path())).collect();
+        let has = |name: &str| names.contains(&name.as_bytes());
         found
             .consulted
             .extend([".gitignore", config::FILE_NAME].into_iter().filter(|it| has(it)).map(|it| folder.join(it)));
@@ -162,9 +163,8 @@ impl<'w> Walker<'w> {
             filter.config = found.configs.last().cloned().unwrap_or(filter.config);
         }
         let mut folders = Vec::new();
-        for entry in &entries {
-            let (path, name, kind) =
-                (entry.path(), String::from_utf8_lossy(paths::name(entry.path())), entry.file_type());
+        for (entry, name) in entries.iter().zip(&names) {
+            let (path, name, kind) = (entry.path(), String::from_utf8_lossy(name), entry.file_type());
             let listed = if kind.is_dir() { None } else { Listed::new(path, &filter.config, false) };
             if name == ".git" || listed.is_none() && !kind.is_dir() {
                 continue;

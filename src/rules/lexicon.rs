@@ -4,8 +4,10 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
+use compact_str::CompactString;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
+use smallvec::SmallVec;
 use unicode_normalization::char::{decompose_canonical, is_combining_mark};
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, Hash)]
@@ -85,14 +87,14 @@ type Index = FxHashMap<&'static str, Vec<(&'static str, Class)>>;
 #[derive(Debug)]
 pub struct Word {
     /// In lower case, without accents.
-    pub text: String,
+    pub text: CompactString,
     pub range: Range<usize>,
     /// Counts the sentences before it.
     pub sentence: usize,
     /// Counts the sentences, commas and brackets before it.
     pub clause: usize,
     /// Each class of which an entry starts here, with the number of words in that entry.
-    classes: Vec<(Class, usize)>,
+    classes: SmallVec<[(Class, usize); 2]>,
 }
 
 impl Word {
@@ -129,13 +131,19 @@ fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}')
 }
 
+/// The words of `prose`, however long it is, and the languages in which they were looked up.
+pub fn read(prose: &str) -> (Vec<Word>, Vec<Language>) {
+    let words = split(prose);
+    let languages = languages_of(prose, &words[..words.partition_point(|word| word.range.start < LONGEST_TEXT)]);
+    (classified(words, &languages), languages)
+}
+
 /// English, and the other languages that `prose` may be written in.
-pub fn languages_of(prose: &str) -> Vec<Language> {
-    if prose.contains(is_unspaced) {
+fn languages_of(prose: &str, words: &[Word]) -> Vec<Language> {
+    if !prose.is_ascii() && prose.contains(is_unspaced) {
         let has_kana = prose.contains(|c| matches!(c, '\u{3040}'..='\u{30ff}'));
         return vec![Language::En, if has_kana { Language::Ja } else { Language::Zh }];
     }
-    let words = split(opening(prose));
     let mut counts = [0; SPACED.len()];
     words
         .iter()
@@ -149,7 +157,7 @@ pub fn languages_of(prose: &str) -> Vec<Language> {
                 Language::En
                     .index()
                     .get(key(&first.text))
-                    .is_some_and(|all| all.iter().any(|(entry, _)| matches(entry, &first.text)))
+                    .is_some_and(|all| all.iter().any(|(entry, _)| matches(entry.as_bytes(), first.text.as_bytes())))
             });
     SPACED
         .into_iter()
@@ -165,16 +173,14 @@ pub fn all_spaced_languages() -> &'static [Language] {
 
 /// The words of a name or of prose, with their classes in these languages.
 pub fn words(text: &str, languages: &[Language]) -> Vec<Word> {
-    all_words(opening(text), languages)
+    classified(split(opening(text)), languages)
 }
 
-fn opening(text: &str) -> &str {
+pub fn opening(text: &str) -> &str {
     &text[..text.floor_char_boundary(LONGEST_TEXT)]
 }
 
-/// Like [`words`], however long the text is.
-pub fn all_words(text: &str, languages: &[Language]) -> Vec<Word> {
-    let mut words = split(text);
+fn classified(mut words: Vec<Word>, languages: &[Language]) -> Vec<Word> {
     for at in 0..words.len() {
         let entries = languages.iter().filter_map(|language| language.index().get(key(&words[at].text))).flatten();
         let matching = entries.filter_map(|&(entry, class)| Some((class, match_length(entry, &words[at..])?)));
@@ -189,7 +195,8 @@ fn match_length(entry: &str, words: &[Word]) -> Option<usize> {
         let is_spelt = entry.chars().all(|c| following.next().is_some_and(|word| word.text.starts_with(c)));
         return is_spelt.then(|| entry.chars().count());
     }
-    if !entry.split(' ').all(|part| following.next().is_some_and(|word| matches(part, &word.text))) {
+    let mut parts = entry.as_bytes().split(|&byte| byte == b' ');
+    if !parts.all(|part| following.next().is_some_and(|word| matches(part, word.text.as_bytes()))) {
         return None;
     }
     let length = words.len() - following.len();
@@ -198,13 +205,13 @@ fn match_length(entry: &str, words: &[Word]) -> Option<usize> {
     (length == 1 || touches_next(length - 2) || !touches_next(length - 1)).then_some(length)
 }
 
-fn matches(entry: &str, word: &str) -> bool {
-    match entry.strip_suffix('*') {
+fn matches(entry: &[u8], word: &[u8]) -> bool {
+    match entry.strip_suffix(b"*") {
         Some(stem) => word.starts_with(stem),
         None => {
             word.strip_prefix(entry)
-                .is_some_and(|ending| ending.is_empty() || entry.len() > 2 && matches!(ending, "s" | "es"))
-                || word.strip_suffix("ies").is_some_and(|stem| entry.strip_suffix('y') == Some(stem))
+                .is_some_and(|ending| ending.is_empty() || entry.len() > 2 && matches!(ending, b"s" | b"es"))
+                || word.strip_suffix(b"ies").is_some_and(|stem| entry.strip_suffix(b"y") == Some(stem))
         }
     }
 }
@@ -220,7 +227,13 @@ fn split(text: &str) -> Vec<Word> {
             let is_hump = c.is_uppercase()
                 && (previous.is_lowercase() || previous.is_uppercase() && next.is_lowercase() && next != 's');
             if is_hump || !is_in_word(previous) || is_unspaced(c) || is_unspaced(previous) {
-                words.push(Word { text: String::new(), range: at..at, sentence, clause, classes: Vec::new() });
+                words.push(Word {
+                    text: CompactString::default(),
+                    range: at..at,
+                    sentence,
+                    clause,
+                    classes: SmallVec::new(),
+                });
             }
             if let Some(word) = words.last_mut() {
                 word.range.end = at + c.len_utf8();
@@ -239,7 +252,7 @@ fn is_in_word(c: char) -> bool {
     c.is_alphanumeric() || !c.is_ascii() && is_combining_mark(c)
 }
 
-fn push_plain(word: &mut String, c: char) {
+fn push_plain(word: &mut CompactString, c: char) {
     match c {
         _ if c.is_ascii() || is_unspaced(c) => word.push(c.to_ascii_lowercase()),
         'ł' | 'Ł' => word.push('l'),

@@ -57,7 +57,7 @@ const TOOL_CHECKS: &[fn(&Subject, &mut Vec<Draft>)] = &[
 
 /// Builds the tables that most runs need. An idle core can do this while the tools are being found.
 pub fn prepare() {
-    lexicon::languages_of("get");
+    lexicon::read("get");
     drop(jsonschema::draft7::meta::validator());
 }
 

@@ -99,7 +99,7 @@ fn hidden(text: &Text) -> Option<Draft> {
 }
 
 fn injected(text: &Text) -> Option<Draft> {
-    let words = lexicon::all_words(&text.value, &lexicon::languages_of(&text.value));
+    let (words, _) = lexicon::read(&text.value);
     let (range, what) = words.iter().enumerate().find_map(|(at, word)| {
         let ahead = |class, reach| {
             let mut near =

@@ -1,7 +1,7 @@
 //! What a tool's name and description say that it does.
 
 use super::lexicon::{self, Class, Language, Word};
-use crate::model::{Field, Label, Span, Text, Tool, quote};
+use crate::model::{Label, Span, Text, Tool, quote};
 
 const VERBS: [Class; 7] =
     [Class::Commit, Class::Erase, Class::Read, Class::View, Class::Write, Class::Finish, Class::Prepare];
@@ -31,15 +31,16 @@ pub struct Sense<'s> {
 
 impl<'w> Wording<'w> {
     pub fn of(tool: &'w Tool) -> Self {
-        let passage = |field: &'w Field<Text>, languages: &[Language], is_name| {
-            let words = field.known().map(|text| lexicon::words(&text.value, languages)).unwrap_or_default();
-            Passage { text: field.known(), words, is_name, is_english: languages.len() == 1 }
+        let name_in = |languages: &[Language]| {
+            let words = tool.name.known().map(|text| lexicon::words(&text.value, languages)).unwrap_or_default();
+            Passage { text: tool.name.known(), words, is_name: true, is_english: languages.len() == 1 }
         };
-        let languages = lexicon::languages_of(tool.description.known().map_or("", |text| &text.value));
-        let description = passage(&tool.description, &languages, false);
-        let mut name = passage(&tool.name, &languages, true);
+        let text = tool.description.known();
+        let (words, languages) = lexicon::read(text.map_or("", |text| lexicon::opening(&text.value)));
+        let description = Passage { text, words, is_name: false, is_english: languages.len() == 1 };
+        let mut name = name_in(&languages);
         if name.verbs().next().is_none() && description.opening_verb().is_none() {
-            name = passage(&tool.name, lexicon::all_spaced_languages(), true);
+            name = name_in(lexicon::all_spaced_languages());
         }
         Self { name, description }
     }

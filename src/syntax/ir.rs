@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use compact_str::CompactString;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Outline;
 use crate::model::{FileId, Literal, Span, Unreadable};
@@ -17,6 +17,8 @@ pub const DEFAULT_BINDING: &str = "*default";
 pub struct Module {
     pub file: FileId,
     pub body: Block,
+    /// The names that its top level declares.
+    pub declared: FxHashSet<Name>,
     pub imports: Vec<Import>,
     pub exports: FxHashMap<Name, Export>,
     pub outline: Outline,

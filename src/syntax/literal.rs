@@ -18,6 +18,11 @@ pub fn align(value: &str, spelling: &str, escapes: Escapes) -> SmallVec<[(usize,
     let (mut at, mut spelt) = (0, 0);
     while let (Some(wanted), Some(rest)) = (value[at..].chars().next(), spelling.get(spelt..)) {
         let Some(written) = rest.chars().next() else { break };
+        let is_plain = |(a, b): &(u8, u8)| a == b && a.is_ascii() && !matches!(a, b'\\' | b'&');
+        if let plain @ 1.. = rest.bytes().zip(value[at..].bytes()).take_while(is_plain).count() {
+            (at, spelt) = (at + plain, spelt + plain);
+            continue;
+        }
         let (used, produced) = match (written, escapes) {
             ('\\', Escapes::Backslash) => backslash_escape(rest, wanted),
             ('&', Escapes::Entity) => (entity_length(rest, &value[at..]), wanted.len_utf8()),

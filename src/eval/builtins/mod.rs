@@ -71,7 +71,9 @@ impl<'a> Evaluator<'a> {
             (_, Some(Kind::Array(_))) => self.array_method(this, method, arguments),
             (_, Some(Kind::Map(_) | Kind::Set(_))) => self.collection_method(this.object()?, method, arguments),
             (_, Some(Kind::RegExp(_))) if method == "test" => {
-                Some(Value::Bool(self.pattern(this)?.0.is_match(&arguments.value(0).exact()?)))
+                let text = arguments.value(0).exact()?;
+                let (pattern, _) = self.pattern(this, &text)?;
+                Some(Value::Bool(pattern.is_match(&*text)))
             }
             (Value::Unknown(_) | Value::Either(_), _) => self.unknown_list_method(this, method, arguments),
             _ => None,

@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use regex::{Regex, RegexBuilder};
+use regex_automata::meta::{Config, Regex};
+use regex_automata::util::syntax;
 use rustc_hash::FxHashMap;
 
 use crate::eval::object::RegExp;
@@ -17,11 +18,13 @@ impl<'a> Evaluator<'a> {
         Value::Object(self.allocate(Kind::RegExp(self.arena.keep(RegExp { source, flags })), span))
     }
 
-    /// The pattern, and whether it has the `g` flag.
-    pub(super) fn pattern(&mut self, value: &Value<'a>) -> Option<(Rc<Regex>, bool)> {
+    /// The pattern, and whether it has the `g` flag, if there are steps left to match it against `text`.
+    pub(super) fn pattern(&mut self, value: &Value<'a>, text: &str) -> Option<(Rc<Regex>, bool)> {
         let Kind::RegExp(&regexp) = *self.kind(value)? else { return None };
         let compiled = self.patterns.entry(regexp).or_insert_with(|| compile(regexp.source, regexp.flags));
-        Some((compiled.clone()?, regexp.flags.contains('g')))
+        let compiled = compiled.clone()?;
+        self.spend(text.len() * compiled.memory_usage().div_ceil(4096) / 32)
+            .then_some((compiled, regexp.flags.contains('g')))
     }
 }
 
@@ -48,10 +51,17 @@ fn compile(source: &str, flags: &str) -> Option<Rc<Regex>> {
             }
         }
     }
-    let mut builder = RegexBuilder::new(&pattern);
-    builder
+    let syntax = syntax::Config::new()
         .case_insensitive(flags.contains('i'))
         .multi_line(flags.contains('m'))
         .dot_matches_new_line(flags.contains('s'));
-    builder.size_limit(1 << 20).build().ok().filter(|_| !flags.contains('y')).map(Rc::new)
+    // A pattern meets a few short texts, which would not repay the building of a quicker engine.
+    let engines = Config::new().hybrid(false).onepass(false).auto_prefilter(false).nfa_size_limit(Some(1 << 20));
+    Regex::builder()
+        .syntax(syntax)
+        .configure(engines)
+        .build(&pattern)
+        .ok()
+        .filter(|_| !flags.contains('y'))
+        .map(Rc::new)
 }

@@ -107,7 +107,7 @@ impl<'a> Evaluator<'a> {
                 found.take(if all { usize::MAX } else { 1 }).collect()
             }
             None => {
-                let (regex, is_global) = self.pattern(pattern)?;
+                let (regex, is_global) = self.pattern(pattern, text)?;
                 let found =
                     regex.captures_iter(text).map(|groups| groups.iter().map(|it| it.map(|it| it.range())).collect());
                 found.take(if all || is_global { usize::MAX } else { 1 }).collect()

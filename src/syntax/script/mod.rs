@@ -84,9 +84,10 @@ impl Lowerer {
         let imported = self.imports.iter().flat_map(|import| &import.bindings).map(|(local, _)| local);
         self.outline.import_uses = self.outline.uses_of(imported);
         self.outline.unstable_uses = self.outline.uses_of(self.reassigned.iter());
+        let declared = statements.iter().flat_map(Stmt::declared_names).cloned().collect();
         let body = Block { statements, hoisted: std::mem::take(&mut self.scope().hoisted) };
         let Self { file, imports, exports, outline, errors, .. } = self;
-        Module { file, body, imports, exports, outline, errors }
+        Module { file, body, declared, imports, exports, outline, errors }
     }
 
     /// The statements of one script. Only its first error is kept: the later ones tend to follow from it.
