@@ -16,7 +16,7 @@ pub const POLYFILLS: &[&str] =
 pub fn dependencies(
     project: &Project,
     visits: &[&Visit],
-    registrations: &[Registration],
+    registrations: &[&Registration],
     polyfilled: &[&Path],
 ) -> Vec<UnsupportedUse> {
     let working = || registrations.iter().filter(|it| it.obstacles.is_empty());

@@ -44,7 +44,8 @@ pub fn tools_near(search: &Search, unresolved: &Tool) -> Vec<Tool> {
                 .any(|(_, keys)| is_tool_shaped(keys.iter().map(Name::as_str)))
     };
     let files: Vec<&Arc<File>> = near.values().collect();
-    files.into_par_iter().filter(has_shapes).flat_map(|file| search.visit(file, true).shapes.clone()).collect()
+    let shaped = files.into_par_iter().with_max_len(1).filter(has_shapes);
+    shaped.flat_map_iter(|file| search.visit(file, true).shapes.clone()).collect()
 }
 
 fn is_barrel(file: &File) -> bool {

@@ -11,7 +11,7 @@ use crate::model::{Field, Gap, Need, Source, Span, Tool};
 use crate::project::Project;
 
 /// The registrations that stand for real calls. A wrapper that was entered without a caller stands only for itself.
-pub fn real_registrations(visits: &[&Visit]) -> Vec<Registration> {
+pub fn real_registrations<'v>(visits: &[&'v Visit]) -> Vec<&'v Registration> {
     let called: FxHashSet<Span> = visits.iter().flat_map(|visit| &visit.called).copied().collect();
     let is_superseded = |registration: &&Registration| {
         let need = registration.tool.name.text_gap().and_then(|gap| gap.need.clone());
@@ -25,7 +25,7 @@ pub fn real_registrations(visits: &[&Visit]) -> Vec<Registration> {
     let is_other_signature =
         |it: &Registration| it.is_tentative && is_misshapen(it) && working.contains(&it.tool.registrations[0].file);
     let is_repetition = |it: &Registration| it.tool.name.text_gap().is_some_and(|gap| gap.is_minor);
-    all().filter(|it| !is_repetition(it) && !is_superseded(it) && !is_other_signature(it)).cloned().collect()
+    all().filter(|it| !is_repetition(it) && !is_superseded(it) && !is_other_signature(it)).collect()
 }
 
 /// Registrations that no visit reached, and code in which a visit ran out of steps, as unresolved tools.

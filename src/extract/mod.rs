@@ -85,7 +85,7 @@ pub fn extract(project: &Project, memory: &Memory) -> Inventory {
     let registrations = inventory::real_registrations(&visits);
     let polyfilled = paths(&|it| it.mentions.has(POLYFILL));
     let unsupported = compatibility::dependencies(project, &visits, &registrations, &polyfilled);
-    let mut tools: Vec<Tool> = registrations.into_iter().map(|registration| registration.tool).collect();
+    let mut tools: Vec<Tool> = registrations.par_iter().map(|registration| registration.tool.clone()).collect();
     tools.extend(inventory::unreached(&search, &visits, &tools));
     let mut tools = with_fallback(&search, inventory::merge(&search, tools));
     inventory::drop_insides_of_libraries(project, &mut tools);
@@ -99,7 +99,8 @@ pub fn extract(project: &Project, memory: &Memory) -> Inventory {
 fn with_fallback(search: &Search, tools: Vec<Tool>) -> Vec<Tool> {
     let (unresolved, mut tools): (Vec<Tool>, Vec<Tool>) = tools.into_iter().partition(|tool| tool.name.gap().is_some());
     let known: FxHashSet<Span> = tools.iter().flat_map(|tool| [tool.anchor, tool.definition]).collect();
-    let near: Vec<Vec<Tool>> = unresolved.par_iter().map(|tool| fallback::tools_near(search, tool)).collect();
+    let near: Vec<Vec<Tool>> =
+        unresolved.par_iter().with_max_len(1).map(|tool| fallback::tools_near(search, tool)).collect();
     for (registration, mut found) in unresolved.into_iter().zip(near) {
         found.retain(|tool| !known.contains(&tool.anchor) && !known.contains(&tool.definition));
         let is_run_time_data =

@@ -40,7 +40,6 @@ pub struct Visit {
     pub inputs: Inputs,
 }
 
-#[derive(Clone)]
 pub struct Registration {
     pub tool: Tool,
     /// What keeps it from happening in Chrome.

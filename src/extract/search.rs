@@ -64,7 +64,10 @@ impl<'s> Search<'s> {
 
     /// The visit of each entry file, by path.
     pub fn run(&mut self, seeds: &[Arc<File>]) -> BTreeMap<PathBuf, Arc<Visit>> {
-        let relevant: Vec<_> = seeds.par_iter().filter(|seed| self.focus(seed.id).is_somewhere()).collect();
+        let (relevant, _): (Vec<_>, _) = rayon::join(
+            || seeds.par_iter().with_max_len(1).filter(|seed| self.focus(seed.id).is_somewhere()).collect(),
+            || (!seeds.is_empty()).then(|| self.project.index_imports()),
+        );
         relevant.iter().for_each(|seed| self.add_interest(seed.id, |interest| interest.is_entry = true));
         // What a form is given from outside matters only if something in it turns out to be unknown.
         let is_form_only = |file: &File| {

@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use super::read_text;
+use crate::cache::Cache;
 use crate::config::{Config, Globs};
 
 const DEPENDENCIES: &[&str] = &["node_modules", "vendor", "bower_components", ".yarn", ".pnpm-store", ".venv"];
@@ -67,7 +69,8 @@ pub struct Filter<'f> {
     pub config: Arc<Config>,
     /// `--exclude`, and the folder that it is relative to.
     pub flag: (&'f Globs, &'f Path),
-    pub ignores: Vec<Arc<Gitignore>>,
+    /// The rules of each ignore file above, with the length of its folder's path.
+    pub ignores: Vec<(usize, Arc<Gitignore>)>,
     pub is_package_root: bool,
     /// The default exclusion of a folder above, which was entered only to look for what `include` names.
     pub inherited: Option<Exclusion>,
@@ -105,7 +108,9 @@ impl Filter<'_> {
     }
 
     fn is_ignored(&self, path: &Path, is_folder: bool) -> bool {
-        let mut verdicts = self.ignores.iter().rev().map(|ignore| ignore.matched(path, is_folder));
+        let path = path.to_string_lossy();
+        let below = |folder: usize| path.get(folder..).unwrap_or_default().trim_start_matches(std::path::is_separator);
+        let mut verdicts = self.ignores.iter().rev().map(|(folder, rules)| rules.matched(below(*folder), is_folder));
         verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
     }
 
@@ -131,9 +136,19 @@ fn file_exclusion(name: &str) -> Option<Exclusion> {
     })
 }
 
-/// The rules of an ignore file that applies below `folder`. Like git, this goes on without what it cannot read.
-pub fn read_ignore_file(folder: &Path, file: &str) -> Option<Arc<Gitignore>> {
-    let mut builder = GitignoreBuilder::new(folder);
-    builder.add(folder.join(file));
-    builder.build().ok().filter(|ignore| !ignore.is_empty()).map(Arc::new)
+/// Compiled rules, by their text. The packages of one repository tend to have copies of one file.
+#[derive(Default)]
+pub struct IgnoreFiles(Cache<String, Option<Arc<Gitignore>>>);
+
+impl IgnoreFiles {
+    /// An entry for [`Filter::ignores`]. Like git, this goes on without what it cannot read.
+    pub fn read(&self, folder: &Path, file: &str) -> Option<(usize, Arc<Gitignore>)> {
+        let text = read_text(Some(&folder.join(file)).filter(|path| path.is_file())?).ok()?;
+        let rules = self.0.get(text.clone(), || {
+            let mut builder = GitignoreBuilder::new(".");
+            text.lines().for_each(|line| _ = builder.add_line(None, line));
+            builder.build().ok().filter(|rules| !rules.is_empty()).map(Arc::new)
+        });
+        Some((folder.to_string_lossy().len(), rules?))
+    }
 }

@@ -113,17 +113,25 @@ impl Project {
         holders.into_iter().map(|index| self.listed[index].path.as_path()).collect()
     }
 
-    /// The files that import `path` or load it with a `<script>` tag.
-    pub fn importers(&self, path: &Path) -> Vec<Importer<'_>> {
-        let Scanned { specifiers, by_ending, .. } = &self.scanned;
-        let by_ending = by_ending.get_or_init(|| {
-            let files = specifiers.iter().zip(0..);
+    /// Builds the indexes that following an import needs, so that an idle core can do so ahead of time.
+    pub fn index_imports(&self) {
+        rayon::join(|| self.workspace(), || self.by_ending());
+    }
+
+    fn by_ending(&self) -> &[(u64, u32, u32)] {
+        self.scanned.by_ending.get_or_init(|| {
+            let files = self.scanned.specifiers.iter().zip(0..);
             let mut all: Vec<_> = files
                 .flat_map(|(it, file)| it.entries.iter().zip(0..).map(move |(entry, at)| (entry.0, file, at)))
                 .collect();
-            all.sort_unstable();
+            all.sort_unstable_by_key(|it| it.0);
             all
-        });
+        })
+    }
+
+    /// The files that import `path` or load it with a `<script>` tag.
+    pub fn importers(&self, path: &Path) -> Vec<Importer<'_>> {
+        let (specifiers, by_ending) = (&self.scanned.specifiers, self.by_ending());
         let with_ending = |ending: u64| {
             by_ending[by_ending.partition_point(|it| it.0 < ending)..].iter().take_while(move |it| it.0 == ending)
         };

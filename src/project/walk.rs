@@ -3,14 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use ignore::gitignore::Gitignore;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use walkdir::{DirEntry, WalkDir};
 
-use super::exclusion::{Exclusion, Filter, Verdict, read_ignore_file};
+use super::exclusion::{Exclusion, Filter, IgnoreFiles, Verdict};
 use super::{Listed, Request, paths};
-use crate::cache::Cache;
 use crate::config::{self, Config};
 use crate::error::Error;
 
@@ -29,11 +27,11 @@ pub struct Listing {
 struct Walker<'w> {
     request: &'w Request<'w>,
     listing: Mutex<Listing>,
-    ignore_files: Cache<PathBuf, Option<Arc<Gitignore>>>,
+    ignore_files: IgnoreFiles,
 }
 
 pub fn list(request: &Request) -> Result<Listing, Error> {
-    let walker = Walker { request, listing: Mutex::default(), ignore_files: Cache::default() };
+    let walker = Walker { request, listing: Mutex::default(), ignore_files: IgnoreFiles::default() };
     let mut roots: Vec<(PathBuf, Filter)> = Vec::new();
     let (mut extra, mut reported) = (Vec::new(), FxHashSet::default());
     for named in request.paths {
@@ -100,13 +98,8 @@ impl<'w> Walker<'w> {
         let config = self.request.configs.for_folder(root)?;
         self.update(|listing| listing.configs.push(config.clone()));
         let flag = (self.request.exclude, self.request.cwd);
-        let ignores = read_ignore_file(root, ".git/info/exclude").into_iter().collect();
+        let ignores = self.ignore_files.read(root, ".git/info/exclude").into_iter().collect();
         Ok(Filter { config, flag, ignores, is_package_root: true, inherited: None })
-    }
-
-    /// Compiled once, however many named files are below it.
-    fn ignore_file(&self, folder: &Path) -> Option<Arc<Gitignore>> {
-        self.ignore_files.get(folder.to_owned(), || read_ignore_file(folder, ".gitignore"))
     }
 
     /// The filter with which a walk from `root` would reach `path`, and why it would not.
@@ -120,7 +113,7 @@ impl<'w> Walker<'w> {
         for name in path.strip_prefix(root).unwrap_or(path) {
             filter.config = self.request.configs.for_folder(&reached)?;
             filter.is_package_root = reached == root || reached.join("package.json").is_file();
-            filter.ignores.extend(self.ignore_file(&reached));
+            filter.ignores.extend(self.ignore_files.read(&reached, ".gitignore"));
             reached.push(name);
             filter.inherited = match filter.judge(&reached, &name.to_string_lossy(), reached != path || path.is_dir()) {
                 Verdict::Take => None,
@@ -153,7 +146,7 @@ impl<'w> Walker<'w> {
             .extend([".gitignore", config::FILE_NAME].into_iter().filter(|it| has(it)).map(|it| folder.join(it)));
         filter.is_package_root |= has("package.json");
         if has(".gitignore") {
-            filter.ignores.extend(self.ignore_file(folder));
+            filter.ignores.extend(self.ignore_files.read(folder, ".gitignore"));
         }
         if has("package.json") || has(config::FILE_NAME) {
             match self.request.configs.own(folder) {

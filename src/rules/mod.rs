@@ -58,7 +58,7 @@ const TOOL_CHECKS: &[fn(&Subject, &mut Vec<Draft>)] = &[
 /// Builds the tables that most runs need. An idle core can do this while the tools are being found.
 pub fn prepare() {
     lexicon::read("get");
-    drop(jsonschema::draft7::meta::validator());
+    schema::prepare();
 }
 
 /// The findings on each tool and on the project as a whole, in no particular order, and where others were suppressed.

@@ -221,6 +221,15 @@ fn broken_references(root: &Json, schema: &Subschema) -> Vec<Draft> {
     drafts
 }
 
+/// The library builds its tables for the first validator.
+pub(super) fn prepare() {
+    validator_of(&Value::Object(Default::default()));
+}
+
+fn validator_of(schema: &Value) -> Option<jsonschema::Validator> {
+    jsonschema::options().with_draft(Version::Draft7).should_validate_formats(false).build(schema).ok()
+}
+
 fn bad_values(Subschema { node, path, .. }: &Subschema) -> Vec<Draft> {
     let listed = |keyword| node.get(keyword).map_or(&[][..], Json::items).iter();
     let values = node.get("default").map(|value| ("the default", value)).into_iter();
@@ -229,9 +238,7 @@ fn bad_values(Subschema { node, path, .. }: &Subschema) -> Vec<Draft> {
         .chain(listed("enum").map(|it| ("an `enum` member", it)))
         .collect();
     let own = (!values.is_empty() && node.gap().is_none()).then(|| node.known_parts()).flatten();
-    let validator = own.and_then(|own| {
-        jsonschema::options().with_draft(Version::Draft7).should_validate_formats(false).build(&own).ok()
-    });
+    let validator = own.as_ref().and_then(validator_of);
     let failures = values.into_iter().filter_map(|(what, value)| {
         let instance = value.known_parts()?;
         let error = validator.as_ref()?.validate(&instance).err()?;
