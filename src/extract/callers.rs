@@ -19,6 +19,9 @@ const SMALL_MODULE: usize = 12;
 /// A global that more files than this mention is a common word, and is not followed.
 const MOST_GLOBAL_USERS: usize = 200;
 
+/// An importer with one of these words may use an export that it never names.
+const TAKES_EVERYTHING: &[&str] = &["* as", "*as", "* from", "*from", "import \"", "import '", "<script"];
+
 /// What Nuxt's auto-imports are imported from, where a file spells them out.
 pub const AUTO_IMPORTS: &str = "#imports";
 
@@ -110,8 +113,7 @@ impl Search<'_> {
             let holds = |word: &str| file.source.text.contains(word);
             let is_concerned = offer.extent != Extent::Context || api::METHODS.iter().copied().any(holds);
             let may_use = || {
-                let mut words =
-                    offer.exports.iter().map(Name::as_str).chain(["* ", "import \"", "import '", "<script"]);
+                let mut words = offer.exports.iter().map(Name::as_str).chain(TAKES_EVERYTHING.iter().copied());
                 (offer.exports.contains("default") || words.any(holds))
                     && (is_concerned || ["export {", "export *", "export{", "export*"].into_iter().any(holds))
             };

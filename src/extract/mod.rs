@@ -52,13 +52,14 @@ pub const EXTRA: usize = 4;
 /// Prepares a project for [`extract`], and says whether it mentions WebMCP at all.
 pub fn scan(project: &mut Project, extra_word: &str) -> bool {
     let configs = project.configs.clone();
-    project.scan(&[
+    let groups = [
         vec!["odelContextProtocol", "@modelcontextprotocol/s"],
         webmcp_words(&Libraries::new(&configs)),
         vec![".registerTool", ".provideContext"],
         compatibility::POLYFILLS.to_vec(),
         vec![extra_word],
-    ]);
+    ];
+    project.scan(&groups, WEBMCP);
     project.listed.iter().any(|file| file.mentions.has(WEBMCP))
 }
 

@@ -66,14 +66,19 @@ struct Specifiers {
 }
 
 impl Project {
-    /// Reads every script and page, and notes which of the `groups` of words each mentions.
-    pub fn scan(&mut self, groups: &[Vec<&str>]) {
+    /// Reads every script and page, and notes which of the `groups` of words each mentions. One that mentions the
+    /// `wanted` group is parsed at once, while other cores go on reading.
+    pub fn scan(&mut self, groups: &[Vec<&str>], wanted: usize) {
         let words =
             groups.iter().enumerate().flat_map(|(group, words)| words.iter().map(move |word| (*word, Some(group))));
         let (words, groups): (Vec<_>, Vec<_>) = words.chain(IMPORT_MARKS.iter().map(|mark| (*mark, None))).unzip();
         let scanner = Scanner { searcher: searcher(&words), groups };
         let scan = |buffer: &mut Vec<u8>, file: &Listed| {
-            self.with_text(file, buffer, |text| scanner.scan(&file.path, text)).unwrap_or_default()
+            let scanned = self.with_text(file, buffer, |text| scanner.scan(&file.path, text)).unwrap_or_default();
+            if scanned.0.has(wanted) {
+                self.open(&file.path).module();
+            }
+            scanned
         };
         let (mentions, specifiers): (Vec<_>, Vec<_>) = self.listed.par_iter().map_init(Vec::new, scan).unzip();
         self.listed.iter_mut().zip(mentions).for_each(|(file, mentions)| file.mentions = mentions);

@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use compact_str::CompactString;
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::Outline;
 use crate::model::{FileId, Literal, Span, Unreadable};
 
 pub type Name = CompactString;
+/// What a declaration binds, which is nearly always one name.
+pub type Names = SmallVec<[Name; 1]>;
 
 /// The local name that `export default` binds.
 pub const DEFAULT_BINDING: &str = "*default";
@@ -101,7 +104,7 @@ pub struct Declaration {
     pub kind: DeclarationKind,
     pub target: Pattern,
     pub value: Option<Expr>,
-    pub names: Vec<Name>,
+    pub names: Names,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -389,7 +392,7 @@ impl Pattern {
         }
     }
 
-    pub fn collect_names(&self, names: &mut Vec<Name>) {
+    pub fn collect_names(&self, names: &mut Names) {
         match self {
             Pattern::Name(name, _) => names.push(name.clone()),
             Pattern::Object(entries, rest) => {
@@ -417,7 +420,7 @@ impl Stmt {
     }
 
     pub fn declare(span: Span, kind: DeclarationKind, target: Pattern, value: Option<Expr>) -> Self {
-        let mut names = Vec::new();
+        let mut names = Names::new();
         target.collect_names(&mut names);
         Stmt::Declare(Box::new(Declaration { span, kind, target, value, names }))
     }

@@ -135,7 +135,7 @@ impl Lowerer {
         };
         for variable in &variables.declarations {
             let target = self.binding(&variable.id);
-            let mut names = Vec::new();
+            let mut names = Names::new();
             target.collect_names(&mut names);
             let value = variable.init.as_ref().map(|value| self.initialiser(value, &names, target.name()));
             if kind == DeclarationKind::Var {
