@@ -52,6 +52,49 @@ fn values_that_never_stop_growing_are_cut() {
 }
 
 #[test]
+fn work_on_huge_values_counts_towards_the_limit() {
+    let cases = [
+        ("'a'.repeat(2e5)", "huge.length"),
+        ("'a'.repeat(2e5)", "huge.replace(/a*b|a/g, '')"),
+        ("'a'.repeat(2e5)", "huge.replaceAll('a', huge)"),
+        ("'a'.repeat(2e5)", "huge.replace(huge, '$&'.repeat(1e5))"),
+        ("'a'.repeat(2e5)", "huge.replaceAll('a', (letter) => letter)"),
+        ("'a'.repeat(6e4).split('').join('')", "huge.split('')"),
+        ("Array(1e5).fill(1)", "huge[unknown]"),
+        ("Array(1e5).fill(1)", "(([first, ...rest]) => rest)(huge)"),
+        ("'(a{1,100}){1,999}'", "new RegExp(huge + count++).test('a')"),
+    ];
+    assert_no_faults(cases.into_iter().map(|(value, work)| {
+        let work = format!("result = {work};").repeat(1_000);
+        let set_up =
+            format!("const huge = {value}; let result, count = 0; const tell = () => {{ {work} return 'Opens.' }};");
+        let rules = rules_on("a.js", set_up + &script("description: tell()"));
+        (!rules.iter().any(|it| it == "unresolved-tool")).then(|| format!("{work:.60}: {rules:?}"))
+    }));
+}
+
+#[test]
+fn running_out_of_space_in_execute_is_a_finding() {
+    let tool = script("name: 'open_' + n, execute(input) { for (let i = 0; i < 99; i++) input[half + half]; }");
+    let source = format!("const half = 'a'.repeat(1e5); for (let n = 0; n < 150; n++) {tool}");
+    assert!(rules_on("a.js", source).iter().any(|rule| rule == "unresolved-tool"));
+}
+
+#[test]
+fn a_far_caller_in_a_crowded_file_is_unresolved_and_a_near_one_is_read() {
+    let wrapper =
+        "function add0(name) { document.modelContext.registerTool({ name, description: 'Opens.', execute() {} }) }";
+    let crowd: String = (0..300).map(|n| format!("function check{n}() {{ return document.modelContext }}\n")).collect();
+    let rules = |crowd: &str, top: usize| {
+        let layers: String = (0..top).map(|n| format!("function add{}(name) {{ add{n}(name) }}\n", n + 1)).collect();
+        rules_on("a.js", format!("{wrapper}\n{crowd}{layers}setTimeout(() => add{top}('a b'))"))
+    };
+    assert_eq!(rules("", 6), ["invalid-name"]);
+    assert_eq!(rules(&crowd, 2), ["invalid-name"]);
+    assert_eq!(rules(&crowd, 6), ["unresolved-tool"]);
+}
+
+#[test]
 fn endless_code_and_schemas_that_refer_to_themselves_are_no_fault() {
     assert!(rules_on("a.js", script("execute() { for (;;) {} }")).is_empty());
     assert!(rules_on("a.js", script("inputSchema: { $ref: '#', default: {} }")).is_empty());
@@ -93,10 +136,21 @@ fn files_as_people_save_them_give_the_same_findings() {
 #[test]
 fn pipes_and_link_loops_are_passed_over_unless_named() {
     let site = Site::of(&format!("import './pipe.js';\n{}", script("")));
-    assert!(std::process::Command::new("mkfifo").arg(site.path().join("pipe.js")).status().expect("mkfifo").success());
+    let pipes = ["pipe.js", ".gitignore"].map(|name| site.path().join(name));
+    assert!(std::process::Command::new("mkfifo").args(pipes).status().expect("mkfifo").success());
     std::os::unix::fs::symlink(".", site.path().join("here")).expect("a link");
     std::os::unix::fs::symlink("loop.js", site.path().join("loop.js")).expect("a link");
     assert_eq!((site.run(&[]).status, site.run(&["pipe.js"]).status, site.run(&["loop.js"]).status), (0, 2, 2));
+}
+
+#[test]
+fn copies_of_an_ignore_file_each_apply_below_their_own_folder() {
+    let names = ["a/made.js", "a/deep/made.js", "shop/b/made.js", "shop/made.js"];
+    let site = Site::new(names.map(|name| (name, script("name: 'a b',"))));
+    ["a/.gitignore", "shop/b/.gitignore"].iter().for_each(|name| site.write(name, "\u{feff}/made.js\r\n"));
+    let report = site.run(&["--format", "json"]).json();
+    let paths: Vec<&str> = list(&report["findings"]).iter().map(|it| text(&it["location"]["path"])).collect();
+    assert_eq!(paths, ["a/deep/made.js", "shop/made.js"]);
 }
 
 #[test]

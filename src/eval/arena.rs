@@ -46,7 +46,7 @@ impl Arena {
         self.literals.alloc(literal)
     }
 
-    pub(super) fn is_full(&self) -> bool {
-        self.bump.allocated_bytes() > LARGEST_ARENA
+    pub fn is_full(&self) -> bool {
+        self.bump.allocated_bytes() - self.bump.chunk_capacity() > LARGEST_ARENA
     }
 }

@@ -216,7 +216,10 @@ impl<'a> Evaluator<'a> {
                     None => self.results(id, this, arguments, span).0,
                 }
             }
-            Kind::Bound(bound) => self.call(&bound.target, &bound.this, &[bound.arguments, arguments].concat(), span),
+            Kind::Bound(bound) => {
+                self.spend_on_bulk(arguments.len());
+                self.call(&bound.target, &bound.this, &[bound.arguments, arguments].concat(), span)
+            }
             _ => self.arena.opaque(Reason::NotModelled, span),
         }
     }

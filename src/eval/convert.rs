@@ -122,11 +122,15 @@ impl<'a> Evaluator<'a> {
 }
 
 pub(super) fn string_within_limit<'a>(arena: &'a Arena, parts: &[Part<'a>], span: Span) -> Value<'a> {
-    let string = arena.string_of_parts(parts);
-    if string.known_length() <= LONGEST_STRING {
-        return Value::String(string);
+    let mut room = LONGEST_STRING;
+    for (index, part) in parts.iter().enumerate() {
+        let Part::Known(known) = part else { continue };
+        if known.text.len() > room {
+            let last = Part::Known(known.slice(0..known.text.floor_char_boundary(room)));
+            let rest = Part::Hole(arena.opaque(Reason::Limit, span).as_cause(arena, span));
+            return Value::String(arena.string(parts[..index].iter().copied().chain([last, rest])));
+        }
+        room -= known.text.len();
     }
-    let kept = string.slice(arena, 0..string.with_holes_as("").floor_char_boundary(LONGEST_STRING));
-    let rest = Part::Hole(arena.opaque(Reason::Limit, span).as_cause(arena, span));
-    Value::String(arena.string(kept.parts().iter().cloned().chain([rest])))
+    Value::String(arena.string_of_parts(parts))
 }

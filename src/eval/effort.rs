@@ -1,7 +1,7 @@
 //! How many steps code out of focus is worth. An application does far more than make its tools.
 
 use super::scope::{ScopeId, Variable};
-use super::{Evaluator, Kind, Value};
+use super::{Evaluator, Kind, Object, Value};
 use crate::model::Span;
 use crate::syntax::ir::{Expr, ExprKind, Unary};
 
@@ -12,6 +12,7 @@ const STEPS_PER_DETOUR: usize = 100_000;
 const STEPS_BEFORE_SKIPPING: usize = 50_000;
 /// Enough for a small piece of set-up, and too few to follow an import.
 pub(super) const STEPS_PER_ERRAND: usize = 900;
+const ELEMENTS_PER_STEP: usize = 256;
 
 impl<'a> Evaluator<'a> {
     /// A call out of focus whose result is dropped, and which is given nothing that it could change for us. Most of an
@@ -69,6 +70,25 @@ impl<'a> Evaluator<'a> {
         let calls = self.probed_calls.entry(function).or_default();
         *calls += usize::from(is_in_doubt);
         *calls > MOST_CALLS
+    }
+
+    /// Counts going through this many elements. A step pays for as many as ordinary code has.
+    pub(super) fn spend_on_bulk(&mut self, elements: usize) {
+        self.spend(elements.saturating_sub(ELEMENTS_PER_STEP) / 16);
+    }
+
+    /// Most operations go through all of a value, so each use of one counts as doing so.
+    pub(super) fn bulk(&self, value: &Value<'a>) -> usize {
+        let of_one = |value: &Value<'a>| match value {
+            Value::String(text) => text.known_length() / 16 + text.parts().len(),
+            Value::Object(id) => match self.object(*id) {
+                Object { kind: Kind::Array(items) | Kind::Set(items), .. } => items.len() / 4,
+                Object { kind: Kind::Map(entries), .. } => entries.len() / 4,
+                object => object.properties.len() / 4,
+            },
+            _ => 0,
+        };
+        value.options().iter().map(of_one).sum()
     }
 
     /// Shrinks as detours go on finding nothing.

@@ -10,6 +10,7 @@ impl<'a> Evaluator<'a> {
             .descend(|this| this.eval_kind(expr, scope))
             .unwrap_or_else(|| self.arena.opaque(Reason::Limit, expr.span));
         self.spend(value.options().len().pow(2) / 8 + self.regions.len() / 32);
+        self.spend_on_bulk(self.bulk(&value));
         value
     }
 

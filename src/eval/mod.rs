@@ -44,6 +44,7 @@ pub use value::{Item, Presence, Value, format_number};
 
 /// The steps that one entry file may take, on top of an allowance for the size of each module that it loads.
 const STEPS_PER_ENTRY: usize = 2_000_000;
+const MOST_FORGIVEN_STEPS: usize = 5_000;
 /// How deep expressions, blocks and calls may nest together. The worker threads' stacks are sized for this.
 const DEEPEST_EVALUATION: usize = 2_500;
 
@@ -198,7 +199,8 @@ impl<'a> Evaluator<'a> {
         self.step_limit -= held_back;
         let result = run(self);
         let sufficed = self.has_steps();
-        self.steps = self.steps.min(self.step_limit + 1);
+        // What was refused, such as an import, took no time. A long copy did, and must not be free to repeat.
+        self.steps = self.steps.min(self.step_limit + 1).max(self.steps.saturating_sub(MOST_FORGIVEN_STEPS));
         self.step_limit += held_back;
         sufficed.then_some(result)
     }

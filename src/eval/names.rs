@@ -71,6 +71,10 @@ impl<'a, V> NameMap<'a, V> {
         }
     }
 
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
     pub fn reserve(&mut self, more: usize) {
         self.entries.reserve(more);
     }

@@ -6,6 +6,8 @@ use super::{ANY_ELEMENT, Arena, Cell, Doubt, Evaluator, Item, Origin, Presence, 
 use crate::model::Span;
 use crate::syntax::ir::{self};
 
+pub(super) const LONGEST_PROTOTYPE_CHAIN: usize = 64;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ObjectId(pub(super) u32);
 
@@ -182,17 +184,18 @@ impl<'a> Evaluator<'a> {
 
     /// The value, and where its key and itself are written.
     fn property(&mut self, id: ObjectId, key: &'a str, span: Span) -> (Value<'a>, Span, Span) {
-        let (sought, mut rest, mut holder) = (Sought::from(key), None, Some(id));
+        let (sought, mut rest, mut holder, mut links) = (Sought::from(key), None, Some(id), 0);
         while let Some(object) = holder.map(|id| self.object(id)) {
             if let Some(&Property { ref cell, key_span, value_span, is_getter }) = object.properties.find(sought) {
                 let value = self.read_cell(cell);
                 let value = if is_getter { self.call(&value, &Value::Object(id), &[], value_span) } else { value };
                 return (value, key_span, value_span);
             }
-            rest = rest.or(object.rest.as_ref());
-            holder = object.prototype;
+            (rest, holder, links) = (rest.or(object.rest), object.prototype, links + 1);
+            if links > LONGEST_PROTOTYPE_CHAIN {
+                return (self.arena.opaque(Reason::Limit, span), span, span);
+            }
         }
-        let rest = rest.cloned();
         let value = self.intrinsic(id, key, span).or_else(|| rest.map(|rest| self.get(&rest.into(), key, span)));
         (value.unwrap_or(Value::Undefined), span, span)
     }
@@ -230,7 +233,10 @@ impl<'a> Evaluator<'a> {
         key.map(|key| match (self.property_key(key, span), self.kind(base)) {
             (Some(key), _) => self.get(base, key, span),
             (None, Some(Kind::Array(items))) if !items.is_empty() => {
-                self.arena.either(items.iter().map(|item| item.value), Some(key.as_cause(self.arena, span)))
+                let (length, cause) = (items.len(), key.as_cause(self.arena, span));
+                let any = self.arena.either(items.iter().map(|item| item.value), Some(cause));
+                self.spend_on_bulk(length);
+                any
             }
             (None, Some(_)) => {
                 let values: Vec<Value> = self.slots(base).into_iter().map(|slot| slot.value).collect();
@@ -308,7 +314,11 @@ impl<'a> Evaluator<'a> {
         let object = self.object(id);
         let span = object.span;
         let mut keys: Vec<&str> = match &object.kind {
-            Kind::Array(items) => (0..items.len()).map(|index| self.arena.keep_text(index.to_string())).collect(),
+            Kind::Array(items) => {
+                let slots = elements(self.arena, items, span);
+                self.spend(slots.len());
+                return slots;
+            }
             Kind::Namespace(module) => self.export_names(*module),
             _ => object.properties.keys().collect(),
         };
@@ -392,6 +402,15 @@ fn count<'a: 'i, 'i>(arena: &'a Arena, items: impl Iterator<Item = &'i Item<'a>>
     let counts =
         (least..=most).rev().filter(|&count| count < least + 6 || count == most).map(|it| Value::Number(it as f64));
     arena.either(counts.chain(more), condition.cloned())
+}
+
+fn elements<'a>(arena: &'a Arena, items: &[Item<'a>], span: Span) -> Vec<Slot<'a>> {
+    let certain = items.iter().take_while(|item| item.is_certain()).count();
+    let slot = |index: usize| {
+        let skipped = index.min(certain);
+        Slot::new(arena.keep_text(index.to_string()), item_at(arena, &items[skipped..], index - skipped), span)
+    };
+    (0..items.len()).map(slot).collect()
 }
 
 /// The element at `index`, or else any of those that an absent element before it would move there.

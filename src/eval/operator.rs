@@ -1,5 +1,6 @@
 use std::cmp::Ordering;
 
+use super::object::LONGEST_PROTOTYPE_CHAIN;
 use super::{Arena, Evaluator, Item, Kind, Origin, Value};
 use crate::model::Span;
 use crate::syntax::ir::{Binary, Unary};
@@ -138,7 +139,8 @@ impl<'a> Evaluator<'a> {
             (Some("Promise"), ..) => None,
             (.., Some(prototype)) => {
                 let mut chain = std::iter::successors(self.object(id).prototype, |&id| self.object(id).prototype);
-                Some(chain.any(|link| Some(link) == prototype))
+                let is_found = chain.by_ref().take(LONGEST_PROTOTYPE_CHAIN).any(|link| Some(link) == prototype);
+                (is_found || chain.next().is_none()).then_some(is_found)
             }
             _ => self.object(id).prototype.is_none().then_some(false),
         }

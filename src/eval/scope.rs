@@ -88,6 +88,7 @@ impl<'a> Evaluator<'a> {
 
     /// Declares what a block's code can see before it reaches the declaration.
     pub(super) fn hoist(&mut self, block: &'a Block, scope: ScopeId) {
+        self.spend_on_bulk(8 * (block.hoisted.len() + block.statements.len()));
         for name in &block.hoisted {
             if !self.scope(scope).variables.contains_key(name) {
                 self.declare(scope, name, Value::Undefined);

@@ -61,7 +61,7 @@ impl<'a> Fragment<'a> {
         }
     }
 
-    fn slice(&self, bytes: Range<usize>) -> Self {
+    pub(super) fn slice(&self, bytes: Range<usize>) -> Self {
         let source = match self.source {
             Source::Written(literal, start) => Source::Written(literal, start + bytes.start as u32),
             computed => computed,

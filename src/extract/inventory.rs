@@ -51,11 +51,9 @@ pub fn unreached(search: &Search, visits: &[&Visit], registered: &[Tool]) -> Vec
         tools.extend(missed.map(|site| unresolved(site, "is given in a call that no known path reaches")));
     }
     let stopped = visits.iter().filter_map(|visit| visit.stopped_at);
-    tools.extend(
-        stopped.map(|span| {
-            unresolved(Span { end: span.start, ..span }, "is in code that takes more steps than the limit")
-        }),
-    );
+    tools.extend(stopped.map(|span| {
+        unresolved(Span { end: span.start, ..span }, "is in code that takes more steps or space than the limit")
+    }));
     tools
 }
 

@@ -104,6 +104,7 @@ pub fn visit(search: &Search, file: &File, wants_shapes: bool) -> Visit {
     behaviour::probe_all(&page, &mut evaluator);
     let globals = evaluator.assigned_globals().map(|(name, span)| (name.into(), span)).collect();
     let Evaluator { called, reached, stopped_at, .. } = evaluator;
+    let stopped_at = stopped_at.or(arena.is_full().then(|| Span::new(file.id, 0..0)));
     Visit { called, reached, globals, stopped_at, ..page.state.take().visit }
 }
 

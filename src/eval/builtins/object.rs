@@ -102,6 +102,7 @@ impl<'a> Evaluator<'a> {
     pub(super) fn clone_deeply(&mut self, value: &Value<'a>, span: Span) -> Value<'a> {
         let Some(id) = value.object() else { return *value };
         let cloned = self.descend(|this| {
+            this.spend(this.bulk(value));
             let mut kind = this.object(id).kind.clone();
             let mut slots = if matches!(kind, Kind::Plain) { this.slots(value) } else { Vec::new() };
             if let Kind::Array(items) = &mut kind {

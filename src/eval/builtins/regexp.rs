@@ -10,6 +10,9 @@ use crate::eval::object::RegExp;
 use crate::eval::{Evaluator, Kind, Value};
 use crate::model::Span;
 
+/// In bytes, once compiled.
+const LARGEST_PATTERN: usize = 128 << 10;
+
 /// Compiled patterns, by source and flags.
 pub(in crate::eval) type Patterns<'a> = FxHashMap<RegExp<'a>, Option<Rc<Regex>>>;
 
@@ -18,13 +21,21 @@ impl<'a> Evaluator<'a> {
         Value::Object(self.allocate(Kind::RegExp(self.arena.keep(RegExp { source, flags })), span))
     }
 
-    /// The pattern, and whether it has the `g` flag, if there are steps left to match it against `text`.
+    /// The pattern for a pass over `text`, and whether it has the `g` flag.
     pub(super) fn pattern(&mut self, value: &Value<'a>, text: &str) -> Option<(Rc<Regex>, bool)> {
         let Kind::RegExp(&regexp) = *self.kind(value)? else { return None };
-        let compiled = self.patterns.entry(regexp).or_insert_with(|| compile(regexp.source, regexp.flags));
-        let compiled = compiled.clone()?;
-        self.spend(text.len() * compiled.memory_usage().div_ceil(4096) / 32)
-            .then_some((compiled, regexp.flags.contains('g')))
+        self.spend_on_bulk(2 * text.len());
+        if !self.patterns.contains_key(&regexp) {
+            let compiled = compile(regexp.source, regexp.flags);
+            self.spend(compiled.as_ref().map_or(LARGEST_PATTERN, |it| it.memory_usage()) / 128);
+            self.patterns.insert(regexp, compiled);
+        }
+        Some((self.patterns[&regexp].clone()?, regexp.flags.contains('g')))
+    }
+
+    /// Says whether there are steps left for a search, which at worst tries all of the pattern at each byte.
+    pub(super) fn can_search(&mut self, pattern: &Regex, bytes: usize) -> bool {
+        self.spend(bytes * pattern.memory_usage().div_ceil(4096).pow(2) / 64)
     }
 }
 
@@ -56,7 +67,8 @@ fn compile(source: &str, flags: &str) -> Option<Rc<Regex>> {
         .multi_line(flags.contains('m'))
         .dot_matches_new_line(flags.contains('s'));
     // A pattern meets a few short texts, which would not repay the building of a quicker engine.
-    let engines = Config::new().hybrid(false).onepass(false).auto_prefilter(false).nfa_size_limit(Some(1 << 20));
+    let engines =
+        Config::new().hybrid(false).onepass(false).auto_prefilter(false).nfa_size_limit(Some(LARGEST_PATTERN));
     Regex::builder()
         .syntax(syntax)
         .configure(engines)

@@ -82,7 +82,7 @@ impl<'a> Evaluator<'a> {
             }
             "split" if arguments.all.len() == 1 => {
                 let (mut parts, mut start) = (Vec::new(), 0);
-                for groups in self.matches(&text, &first, true)? {
+                for groups in self.matches(string, &text, &first, true)? {
                     let [Some(found)] = &groups[..] else { return None };
                     if found.end > start && found.start < text.len() {
                         parts.push(Value::String(string.slice(self.arena, start..found.start)));
@@ -100,26 +100,29 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    fn matches(&mut self, text: &str, pattern: &Value<'a>, all: bool) -> Option<Vec<Match>> {
-        let matches: Vec<Match> = match pattern.exact() {
-            Some(needle) => {
-                let found = text.match_indices(&*needle).map(|(at, found)| vec![Some(at..at + found.len())]);
-                found.take(if all { usize::MAX } else { 1 }).collect()
+    /// Pays for cutting `string` at each match too. `text` is the string in one piece.
+    fn matches(&mut self, string: &Str<'a>, text: &str, pattern: &Value<'a>, all: bool) -> Option<Vec<Match>> {
+        let mut matches: Vec<Match> = Vec::new();
+        if let Some(needle) = pattern.exact() {
+            let found = text.match_indices(&*needle).map(|(at, found)| vec![Some(at..at + found.len())]);
+            matches.extend(found.take(if all { usize::MAX } else { 1 }));
+        } else {
+            let (regex, is_global) = self.pattern(pattern, text)?;
+            let (mut found, mut left) = (regex.captures_iter(text), text.len());
+            while (matches.is_empty() || all || is_global) && self.can_search(&regex, left) {
+                let Some(groups) = found.next() else { break };
+                left = text.len() - groups.get_match()?.end();
+                matches.push(groups.iter().map(|group| group.map(|it| it.range())).collect());
             }
-            None => {
-                let (regex, is_global) = self.pattern(pattern, text)?;
-                let found =
-                    regex.captures_iter(text).map(|groups| groups.iter().map(|it| it.map(|it| it.range())).collect());
-                found.take(if all || is_global { usize::MAX } else { 1 }).collect()
-            }
-        };
-        self.spend(matches.len()).then_some(matches)
+        }
+        self.spend(matches.len() * string.parts().len().div_ceil(16)).then_some(matches)
     }
 
     fn replace(&mut self, string: &Str<'a>, text: &str, all: bool, arguments: Arguments<'_, 'a>) -> Option<Value<'a>> {
         let (span, replacement) = (arguments.span, arguments.value(1));
+        let template = replacement.exact().filter(|template| template.contains('$'));
         let (mut parts, mut start) = (Vec::new(), 0);
-        for groups in self.matches(text, &arguments.value(0), all)? {
+        for groups in self.matches(string, text, &arguments.value(0), all)? {
             let found = groups[0].clone()?;
             parts.extend_from_slice(string.slice(self.arena, start..found.start).parts());
             start = found.end;
@@ -127,15 +130,17 @@ impl<'a> Evaluator<'a> {
                 let group = |range: &Option<Range<usize>>| {
                     range.clone().map_or(Value::Undefined, |it| Value::String(string.slice(self.arena, it)))
                 };
+                self.spend_on_bulk(found.start / 16);
                 let offset = Value::Number(text[..found.start].encode_utf16().count() as f64);
                 let given: Vec<Item> = groups.iter().map(group).chain([offset]).map(|it| Item::one(it, span)).collect();
                 self.call(&replacement, &Value::Undefined, &given, span)
             } else {
-                match replacement.exact().filter(|template| template.contains('$')) {
-                    Some(template) => self.arena.text(&substitute(&template, text, &groups)?, span),
+                match &template {
+                    Some(template) => self.arena.text(&substitute(template, text, &groups)?, span),
                     None => replacement,
                 }
             };
+            self.spend_on_bulk(self.bulk(&inserted) + self.bulk(&replacement));
             let inserted = self.string_of(&inserted, span);
             self.spend(inserted.parts().len() + string.parts().len())
                 .then(|| parts.extend_from_slice(inserted.parts()))?;
@@ -161,6 +166,9 @@ fn substitute(template: &str, text: &str, groups: &Match) -> Option<String> {
         };
         characters.next();
         filled.push_str(groups.get(group)?.clone().map_or("", |range| &text[range]));
+        if filled.len() > LONGEST_STRING {
+            return None;
+        }
     }
     Some(filled)
 }

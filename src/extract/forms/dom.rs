@@ -182,16 +182,23 @@ impl<'a> Dom<'a> {
 
     /// The text in a node, apart from that in the elements that are `skipped`.
     pub fn text(&self, id: NodeId, skipped: fn(&Node<'a>) -> bool) -> Str<'a> {
-        let parts = self.nodes[id].content.iter().flat_map(|content| match content {
-            Content::Text(text) => text.parts().to_vec(),
-            Content::Unknown(unknown) => vec![Part::Hole(*unknown)],
-            Content::Node(inner) if skipped(&self.nodes[*inner]) || self.nodes[*inner].tree == *inner => Vec::new(),
-            Content::Node(inner) if self.nodes[*inner].is_opaque && self.nodes[*inner].content.is_empty() => {
-                vec![Part::Hole(Value::Undefined.as_cause(self.arena, self.nodes[*inner].tag_span))]
-            }
-            Content::Node(inner) => self.text(*inner, skipped).parts().to_vec(),
-        });
+        let mut parts = Vec::new();
+        self.collect_text(id, skipped, &mut parts);
         self.arena.string(parts)
+    }
+
+    fn collect_text(&self, id: NodeId, skipped: fn(&Node<'a>) -> bool, parts: &mut Vec<Part<'a>>) {
+        for content in &self.nodes[id].content {
+            match *content {
+                Content::Text(text) => parts.extend(text.parts()),
+                Content::Unknown(unknown) => parts.push(Part::Hole(unknown)),
+                Content::Node(inner) if skipped(&self.nodes[inner]) || self.nodes[inner].tree == inner => {}
+                Content::Node(inner) if self.nodes[inner].is_opaque && self.nodes[inner].content.is_empty() => {
+                    parts.push(Part::Hole(Value::Undefined.as_cause(self.arena, self.nodes[inner].tag_span)))
+                }
+                Content::Node(inner) => self.collect_text(inner, skipped, parts),
+            }
+        }
     }
 }
 
