@@ -35,8 +35,9 @@ impl Error {
 /// "did you mean" for the candidate that is nearest to `written`, if one is near.
 pub fn suggestion<'c>(written: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<String> {
     let plain = |text: &str| text.to_lowercase().replace('_', "-");
-    let scored =
-        candidates.into_iter().map(|it| (strsim::normalized_damerau_levenshtein(&plain(written), &plain(it)), it));
+    // Each comparison takes the product of the two lengths, and a schema may have any number of faults and names.
+    let candidates = candidates.into_iter().take(200).filter(|it| it.len().max(written.len()) <= 128);
+    let scored = candidates.map(|it| (strsim::normalized_damerau_levenshtein(&plain(written), &plain(it)), it));
     let (_, nearest) = scored.filter(|(score, _)| *score >= 0.55).max_by(|a, b| a.0.total_cmp(&b.0))?;
     Some(format!("did you mean `{nearest}`?"))
 }

@@ -95,6 +95,37 @@ fn a_far_caller_in_a_crowded_file_is_unresolved_and_a_near_one_is_read() {
 }
 
 #[test]
+fn every_user_of_a_global_wrapper_is_read() {
+    let wrapper =
+        "function addTool(name) { document.modelContext.registerTool({ name, description: 'Opens.', execute() {} }) }";
+    let site = Site::of(wrapper);
+    (0..250).for_each(|n| site.write(format!("{n}.html"), format!("<script>addTool('open_{n}')</script>")));
+    assert_eq!(site.run(&["--format", "json"]).json()["summary"]["tools"], 250);
+}
+
+#[test]
+fn a_column_far_along_a_line_counts_characters() {
+    let column = |comment: &str| {
+        let site = Site::of(&script(&format!("/* é */\n/*{comment}*/ name: 'a b',")));
+        site.run(&["--format", "json"]).json()["findings"][0]["location"]["column"].as_u64()
+    };
+    assert_eq!((column(""), column(&"é📚a".repeat(300))), (Some(12), Some(912)));
+}
+
+#[test]
+fn a_schema_with_many_properties_is_judged_as_a_small_one() {
+    let properties: String = (0..50).map(|n| format!("p{n}: {{ type: 'string', description: 'One.' }},")).collect();
+    let rules = |required| {
+        rules_on(
+            "a.js",
+            script(&format!("inputSchema: {{ type: 'object', properties: {{ {properties} }}, required: {required} }}")),
+        )
+    };
+    assert!(rules("['p0', 'p9', 'p49']").is_empty());
+    assert_eq!(rules("['a', 'p10x', 'z']"), ["invalid-schema"; 3]);
+}
+
+#[test]
 fn endless_code_and_schemas_that_refer_to_themselves_are_no_fault() {
     assert!(rules_on("a.js", script("execute() { for (;;) {} }")).is_empty());
     assert!(rules_on("a.js", script("inputSchema: { $ref: '#', default: {} }")).is_empty());

@@ -37,6 +37,8 @@ pub(super) struct Instance<'a> {
     pub is_used: bool,
     /// Names that are being sought, or were sought in vain, behind its `export *`.
     sought: FxHashSet<&'a str>,
+    /// The module behind each `export *` that has been looked into, if it is one of the project's.
+    starred: Vec<Option<&'a Module>>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -91,6 +93,7 @@ impl<'a> Evaluator<'a> {
             is_entry,
             is_used: false,
             sought: FxHashSet::default(),
+            starred: Vec::new(),
         });
         let allowance = module.outline.size * STEPS_PER_EXPRESSION + module.imports.len() * STEPS_PER_IMPORT;
         self.step_limit += allowance;
@@ -242,10 +245,15 @@ impl<'a> Evaluator<'a> {
     fn re_exported(&mut self, index: usize, wanted: Option<&str>) -> Vec<Value<'a>> {
         let module = self.modules[index].module;
         let mut namespaces = Vec::new();
-        for import in module.imports.iter().filter(|import| import.kind == ImportKind::ReExportAll) {
-            if let (Some(name), Resolution::Module(inner)) =
-                (wanted, self.host.resolve(module.file, &import.specifier, import.kind))
-            {
+        for (nth, import) in module.imports.iter().filter(|import| import.kind == ImportKind::ReExportAll).enumerate() {
+            if self.modules[index].starred.len() == nth {
+                let inner = match self.host.resolve(module.file, &import.specifier, import.kind) {
+                    Resolution::Module(inner) => Some(self.arena.keep_module(inner)),
+                    _ => None,
+                };
+                self.modules[index].starred.push(inner);
+            }
+            if let Some((name, inner)) = wanted.zip(self.modules[index].starred[nth]) {
                 if inner.exports.contains_key(name) {
                     return vec![self.namespace(index, &import.specifier, import.kind, import.span)];
                 }

@@ -58,7 +58,7 @@ impl Snapshot {
             return Some(Json { span, kind: self.fail(evaluator.arena, span, "a cycle") });
         }
         let (value, own_span) = (Value::Object(id), evaluator.object(id).span);
-        let empty = JsonKind::Object(Vec::new(), None);
+        let empty = JsonKind::Object(Default::default(), None);
         self.ancestors.push(id);
         let kind = match evaluator.object(id).kind.clone() {
             kind if kind.is_callable() => None,
@@ -157,8 +157,8 @@ impl<'a> Writer<'_, 'a> {
             JsonKind::Array(items, gap) => {
                 self.list(["[", "]"], items.iter().map(|item| (None, item)).collect(), gap.is_some(), json.span, depth);
             }
-            JsonKind::Object(entries, gap) => {
-                let entries = entries.iter().map(|entry| (Some(entry), &entry.value)).collect();
+            JsonKind::Object(_, gap) => {
+                let entries = json.entries().iter().map(|entry| (Some(entry), &entry.value)).collect();
                 self.list(["{", "}"], entries, gap.is_some(), json.span, depth);
             }
         }

@@ -1,29 +1,22 @@
-//! Finds the files that use a file's exports or globals, by symbol and without parsing the rest of the project.
+//! Finds the files that use a file's exports, by symbol and without parsing the rest of the project.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::api;
-use super::page::Visit;
 use super::search::Search;
 use crate::model::FileId;
 use crate::project::{File, Importer, Target};
-use crate::syntax::ir::{Export, ImportKind, Imported, Module, Name};
+use crate::syntax::ir::{Export, ImportKind, Imported, Name};
 
 /// A module with no more exports than this is taken to be about tools throughout.
 const SMALL_MODULE: usize = 12;
-/// A global that more files than this mention is a common word, and is not followed.
-const MOST_GLOBAL_USERS: usize = 200;
 
 /// An importer with one of these words may use an export that it never names.
 const TAKES_EVERYTHING: &[&str] = &["* as", "*as", "* from", "*from", "import \"", "import '", "<script"];
-
-/// What Nuxt's auto-imports are imported from, where a file spells them out.
-pub const AUTO_IMPORTS: &str = "#imports";
 
 /// How much of a module is followed to its importers.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -110,7 +103,7 @@ impl Search<'_> {
     fn usages<'o>(&self, offer: &'o Offer) -> Vec<(Arc<File>, &'o Offer, Usage)> {
         let usage = |importer: Importer| {
             let file = self.project.open(importer.path);
-            let holds = |word: &str| file.source.text.contains(word);
+            let holds = |word: &str| file.source.holds(word);
             let is_concerned = offer.extent != Extent::Context || api::METHODS.iter().copied().any(holds);
             let may_use = || {
                 let mut words = offer.exports.iter().map(Name::as_str).chain(TAKES_EVERYTHING.iter().copied());
@@ -159,61 +152,6 @@ impl Search<'_> {
         usage
     }
 
-    /// Makes entries of the files that use a global or an auto-import of one of the `open` files.
-    pub(super) fn follow_to_global_users(&mut self, open: &[FileId], visits: &[(Arc<File>, Arc<Visit>)]) {
-        for file in open.iter().map(|&id| self.project.file(id)) {
-            let (focus, module) = (self.focus(file.id), file.module());
-            let assigned = visits.iter().flat_map(|(_, visit)| &visit.globals).filter(|(_, span)| span.file == file.id);
-            let declared =
-                focus.names.iter().filter(|name| module.declared.contains(*name) && defines_global(&file, name));
-            let own_name = file_name_export(&file);
-            let names: BTreeSet<&Name> =
-                assigned.map(|(name, _)| name).chain(declared).chain(&own_name).filter(|name| name.len() > 2).collect();
-            let words: Vec<&str> = names.iter().map(|name| name.as_str()).collect();
-            for user in self.files_using(&file.path, &words).into_iter().filter(|user| user.id != file.id) {
-                let is_free = |name: &&&Name| user.module().outline.mentions(name) && !binds(user.module(), name);
-                let used: Vec<Name> = names.iter().filter(is_free).map(|name| (*name).clone()).collect();
-                used.iter().for_each(|name| self.add_providers(name, [file.id]));
-                self.add_interest(user.id, |interest| interest.names.extend(used));
-            }
-        }
-    }
-
-    /// Finds the scripts that define these globals, and has the entries that need them run again.
-    pub(super) fn find_providers(&mut self, needs: &[(&str, FileId)]) {
-        let mut by_package: Vec<(Arc<File>, Vec<_>)> = Vec::new();
-        for &(name, user) in needs.iter().filter(|(name, _)| !api::PLATFORM_GLOBALS.contains(name)) {
-            let file = self.project.file(user);
-            let package = self.project.package_folder(&file.path);
-            match by_package.iter_mut().find(|(other, _)| self.project.package_folder(&other.path) == package) {
-                Some((_, needs)) => needs.push((name, user)),
-                None => by_package.push((file.clone(), vec![(name, user)])),
-            }
-        }
-        for (file, needs) in by_package {
-            let words: Vec<&str> = needs.iter().map(|(name, _)| *name).collect();
-            let candidates = self.files_using(&file.path, &words);
-            for (name, user) in needs {
-                let definers: Vec<_> =
-                    candidates.iter().filter(|it| it.id != user && defines_global(it, name)).map(|it| it.id).collect();
-                if !definers.is_empty() {
-                    self.add_providers(name, definers);
-                    self.due.insert(user);
-                }
-            }
-        }
-    }
-
-    /// The files in the package around `path` that hold one of `words`, parsed.
-    fn files_using(&self, path: &Path, words: &[&str]) -> Vec<Arc<File>> {
-        if words.is_empty() {
-            return Vec::new();
-        }
-        let paths = self.project.files_with(self.project.package_folder(path), words);
-        let files = paths.into_par_iter().take(MOST_GLOBAL_USERS).map(|path| self.project.open(path));
-        files.inspect(|file| _ = file.module()).collect()
-    }
-
     /// The files of the project that `file` imports.
     pub(super) fn imported_by(&self, file: &File) -> Vec<Arc<File>> {
         let targets = file.module().imports.iter().map(|it| self.project.resolve(&file.path, &it.specifier, it.kind));
@@ -221,36 +159,4 @@ impl Search<'_> {
             .filter_map(|target| if let Target::File(path) = target { Some(self.project.open(&path)) } else { None })
             .collect()
     }
-}
-
-fn binds(module: &Module, name: &str) -> bool {
-    module.declared.contains(name)
-        || module
-            .imports
-            .iter()
-            .filter(|it| it.specifier != AUTO_IMPORTS)
-            .flat_map(|import| &import.bindings)
-            .any(|(local, _)| local == name)
-}
-
-fn is_auto_imported(file: &File) -> bool {
-    file.folder().iter().rev().take(2).any(|part| ["composables", "utils", "stores"].iter().any(|it| part == *it))
-}
-
-/// An auto-imported default export goes by its file's name.
-fn file_name_export(file: &File) -> Option<Name> {
-    let stem = file.path.file_stem()?.to_str()?;
-    (is_auto_imported(file) && file.module().exports.contains_key("default")).then(|| stem.into())
-}
-
-fn defines_global(file: &File, name: &str) -> bool {
-    let module = file.module();
-    let is_assigned = || {
-        ["window", "globalThis", "self", "root", "global"]
-            .iter()
-            .any(|it| file.source.text.contains(&format!("{it}.{name}")))
-    };
-    module.is_classic() && module.declared.contains(name) && !module.outline.mentions("exports")
-        || module.outline.assigned_properties.contains(name) && is_assigned()
-        || module.exports.contains_key(name) && is_auto_imported(file)
 }

@@ -69,8 +69,7 @@ fn is_supplied(project: &Project, visits: &[&Visit], polyfilled: &[&Path], used:
 pub fn note_blocked_hint(project: &Project, polyfilled: &[&Path], tools: &mut [Tool]) {
     const GLOBAL: &str = "@mcp-b/global";
     let is_user = |path: &&&Path| {
-        major_version(project, path, GLOBAL).is_some_and(|major| major >= 5)
-            && project.open(path).source.text.contains(GLOBAL)
+        major_version(project, path, GLOBAL).is_some_and(|major| major >= 5) && project.open(path).source.holds(GLOBAL)
     };
     let packages: FxHashSet<&Path> =
         polyfilled.iter().filter(is_user).map(|path| project.package_folder(path)).collect();

@@ -27,15 +27,15 @@ pub fn tools_near(search: &Search, unresolved: &Tool) -> Vec<Tool> {
         let importers = project.importers(&file.path).into_iter().map(|it| project.open(it.path));
         for user in importers.filter(|it| search.is_entry(it.id)).chain([file]) {
             let imported =
-                search.imported_by(&user).into_iter().filter(|it| it.source.text.contains("execute") || is_barrel(it));
+                search.imported_by(&user).into_iter().filter(|it| it.source.holds("execute") || is_barrel(it));
             let behind_barrels = imported
                 .flat_map(|it| if is_barrel(&it) { [search.imported_by(&it), vec![it]].concat() } else { vec![it] });
             near.extend(behind_barrels.chain([user.clone()]).map(|it| (it.path.clone(), it)));
         }
     }
     let has_shapes = |file: &&Arc<File>| {
-        file.source.text.contains("description")
-            && !file.source.text.contains("@modelcontextprotocol/sdk/server")
+        file.source.holds("description")
+            && !file.source.holds("@modelcontextprotocol/sdk/server")
             && file
                 .module()
                 .outline

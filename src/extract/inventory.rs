@@ -60,21 +60,17 @@ pub fn unreached(search: &Search, visits: &[&Visit], registered: &[Tool]) -> Vec
 /// One tool for each definition, in source order. Of several readings of a definition, the fullest is kept.
 pub fn merge(search: &Search, tools: Vec<Tool>) -> Vec<Tool> {
     let order = |span| search.project.order(span);
-    let mut by_place: FxHashMap<_, Vec<Tool>> = FxHashMap::default();
+    let mut by_place: FxHashMap<_, Readings> = FxHashMap::default();
     for tool in tools {
         // With neither a name nor a description, a registration is told apart only by its call.
         let is_blank = tool.is_unresolved() && tool.description.text_gap().is_some();
         let place = tool.registrations.first().copied().filter(|_| is_blank).unwrap_or(tool.anchor);
         let name = tool.exact_name().map(str::to_owned);
-        let readings = by_place.entry((place, name)).or_default();
-        match readings.iter_mut().find(|other| is_same_definition(other, &tool)) {
-            Some(other) => absorb(other, tool),
-            None => readings.push(tool),
-        }
+        by_place.entry((place, name)).or_default().add(tool);
     }
     let mut by_place: Vec<_> = by_place.into_iter().collect();
     by_place.sort_by_cached_key(|((place, name), _)| (order(*place), name.clone()));
-    let mut tools: Vec<Tool> = by_place.into_iter().flat_map(|(_, readings)| readings).collect();
+    let mut tools: Vec<Tool> = by_place.into_iter().flat_map(|(_, readings)| readings.tools).collect();
     for tool in &mut tools {
         tool.registrations.sort_by_cached_key(|&span| order(span));
         tool.registrations.dedup();
@@ -93,11 +89,29 @@ pub fn merge(search: &Search, tools: Vec<Tool>) -> Vec<Tool> {
     tools
 }
 
-/// Two tools can take their name from one constant, and are then told apart by their descriptions.
-fn is_same_definition(a: &Tool, b: &Tool) -> bool {
-    let written =
-        |tool: &Tool| Some(tool.description.known().filter(|it| it.gap.is_none())?.pieces.first()?.literal.span);
-    a.definition == b.definition || written(a).zip(written(b)).is_none_or(|(a, b)| a == b)
+/// The tools that take their name from one place. They are told apart by their descriptions.
+#[derive(Default)]
+struct Readings {
+    tools: Vec<Tool>,
+    /// By where each is defined, and where its description is written.
+    by_span: FxHashMap<Span, usize>,
+}
+
+impl Readings {
+    fn add(&mut self, tool: Tool) {
+        let written =
+            |tool: &Tool| Some(tool.description.known().filter(|it| it.gap.is_none())?.pieces.first()?.literal.span);
+        let spans = |tool: &Tool| [Some(tool.definition), written(tool)].into_iter().flatten();
+        let index = match self.tools.first() {
+            Some(first) if written(first).is_none() || written(&tool).is_none() => 0,
+            _ => spans(&tool).filter_map(|span| self.by_span.get(&span).copied()).min().unwrap_or(self.tools.len()),
+        };
+        match self.tools.get_mut(index) {
+            Some(other) => absorb(other, tool),
+            None => self.tools.push(tool),
+        }
+        spans(&self.tools[index]).for_each(|span| _ = self.by_span.entry(span).or_insert(index));
+    }
 }
 
 fn absorb(kept: &mut Tool, mut other: Tool) {

@@ -10,6 +10,7 @@ mod embedded;
 mod fallback;
 mod forms;
 mod frameworks;
+mod globals;
 mod helpers;
 mod inventory;
 mod library;
@@ -77,8 +78,9 @@ pub fn extract(project: &Project, memory: &Memory) -> Inventory {
         !code.is_empty() && it.mentions.has(METHOD) && !it.mentions.has(WEBMCP) && !it.mentions.has(MCP_SERVER)
     });
     let seeds: Vec<Arc<File>> = code.par_iter().chain(&helpers).map(|path| project.open(path)).collect();
+    let code_folders = code.iter().filter_map(|path| path.parent()).collect();
     let claimed =
-        |file: &Listed| manifest::claim(project, file, &code).map(|claim| (project.open(&file.path).id, claim));
+        |file: &Listed| manifest::claim(project, file, &code_folders).map(|claim| (project.open(&file.path).id, claim));
 
     let mut search = Search::new(project, &libraries, project.listed.iter().filter_map(claimed).collect(), memory);
     let visits = search.run(&seeds);
@@ -138,7 +140,7 @@ fn unreadable(
         found.extend(file.module().errors.iter().filter(is_about_tools).cloned());
     }
     let is_manifest = |file: &File, claim| {
-        claim == Claim::Declared || ["\"tools\"", "\"inputSchema\""].iter().any(|key| file.source.text.contains(key))
+        claim == Claim::Declared || ["\"tools\"", "\"inputSchema\""].iter().any(|key| file.source.holds(key))
     };
     let manifests = search
         .manifests

@@ -219,7 +219,7 @@ impl<'a> eval::Host<'a> for Page<'a> {
                 let (text, span) = (file.source.text.as_str(), Span::new(file.id, 0..file.source.text.len()));
                 Resolution::Text(Arc::new(Literal { text: text.into(), span, anchors: vec![(0, 0)].into() }))
             }
-            _ if specifier == super::callers::AUTO_IMPORTS => Resolution::Globals,
+            _ if specifier == super::globals::AUTO_IMPORTS => Resolution::Globals,
             Target::Package => Resolution::Package,
             Target::Missing => Resolution::Missing,
         }

@@ -217,7 +217,7 @@ impl<'a> Page<'a> {
         let hook = evaluator.running_hook()?;
         let cleans_up = |span: Span| {
             let file = self.search.project.file(span.file);
-            ["unregister", "clearContext", "dispose"].iter().any(|word| file.source.text.contains(word))
+            ["unregister", "clearContext", "dispose"].iter().any(|word| file.source.holds(word))
         };
         let is_flag = |source: &Unknown| matches!(source.origin(), Origin::Opaque(Reason::Changes)).then_some(());
         let runs_once =

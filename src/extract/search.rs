@@ -94,7 +94,7 @@ impl<'s> Search<'s> {
                     match need {
                         Need::Callers(function) => open.push(function.file),
                         Need::Global(name) if sought.insert((name.clone(), file.id)) => {
-                            globals.push((name.as_str(), file.id))
+                            globals.push((name.into(), file.id))
                         }
                         Need::Global(_) => {}
                     }
@@ -105,7 +105,7 @@ impl<'s> Search<'s> {
                 open.extend((is_idle && self.mentions_context(file.id)).then_some(file.id));
             }
             open.retain(|&file| widened.insert(file));
-            self.find_providers(&globals);
+            self.find_providers(globals);
             self.follow_to_global_users(&open, &fresh);
             self.follow_to_importers(open.into_iter().map(|file| (file, Extent::All)).collect());
             visits.extend(fresh.into_iter().map(|(file, visit)| (file.path.clone(), visit)));
@@ -155,7 +155,7 @@ impl<'s> Search<'s> {
     fn new_focus(&self, file: &File, interest: Option<&Interest>) -> Focus {
         let Module { outline, imports, .. } = &**file.module();
         let mut seeds: Vec<&str> = [api::NAMES, forms::NAMES].concat();
-        seeds.extend(file.source.text.contains(forms::OPEN_POLICY).then_some("allow"));
+        seeds.extend(file.source.holds(forms::OPEN_POLICY).then_some("allow"));
         seeds.extend(interest.iter().flat_map(|it| &it.names).map(Name::as_str));
         seeds.extend(self.libraries.iter().filter(|library| library.auto_import).flat_map(Library::export_words));
         for import in imports {
@@ -198,7 +198,7 @@ impl<'s> Search<'s> {
     /// Whether a file gets hold of `modelContext`, and has no word with which it could register anything.
     fn only_finds_context(&self, file: &File) -> bool {
         let mut words = api::REGISTERING.iter().copied().chain(self.libraries.mentions());
-        self.mentions_context(file.id) && !words.any(|word| file.source.text.contains(word))
+        self.mentions_context(file.id) && !words.any(|word| file.source.holds(word))
     }
 
     /// The nearest script that defines a global.
@@ -209,7 +209,9 @@ impl<'s> Search<'s> {
     }
 
     pub(super) fn add_providers(&mut self, global: &str, files: impl IntoIterator<Item = FileId>) {
-        Arc::make_mut(&mut self.providers).entry(global.into()).or_default().extend(files);
+        for file in files {
+            Arc::make_mut(&mut self.providers).entry(global.into()).or_default().insert(file);
+        }
     }
 }
 

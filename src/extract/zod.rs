@@ -271,7 +271,9 @@ impl<'a> Converter<'_, 'a> {
         }
         for slot in self.evaluator.slots(shape) {
             let Schema { json, is_optional } = self.convert(&slot.value);
-            required.retain(|item| item.value.exact().is_none_or(|key| slot.key != key));
+            if self.evaluator.object(properties).properties.contains_key(slot.key) {
+                required.retain(|item| item.value.exact().is_none_or(|key| slot.key != key));
+            }
             required.extend(
                 (!is_optional).then(|| Item::one(self.evaluator.arena.text(slot.key, slot.key_span), slot.key_span)),
             );

@@ -19,7 +19,7 @@ pub enum JsonKind {
     /// With a gap there may be more items.
     Array(Vec<Json>, Option<Gap>),
     /// With a gap there may be more entries.
-    Object(Vec<Entry>, Option<Gap>),
+    Object(Entries, Option<Gap>),
     Unknown(Gap),
 }
 
@@ -30,9 +30,27 @@ pub struct Entry {
     pub value: Json,
 }
 
+/// The entries of an object, in their order.
+#[derive(Clone, Debug, Default)]
+pub struct Entries {
+    list: Vec<Entry>,
+    /// Indexes into `list`, sorted by key. Empty for the usual small object, which is searched instead.
+    by_key: Box<[usize]>,
+}
+
+impl FromIterator<Entry> for Entries {
+    fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
+        const MOST_UNINDEXED: usize = 32;
+        let list: Vec<Entry> = entries.into_iter().collect();
+        let mut by_key: Box<[usize]> = (0..list.len()).filter(|_| list.len() > MOST_UNINDEXED).collect();
+        by_key.sort_by_key(|&index| &list[index].key);
+        Self { list, by_key }
+    }
+}
+
 impl Json {
     pub fn entries(&self) -> &[Entry] {
-        if let JsonKind::Object(entries, _) = &self.kind { entries } else { &[] }
+        if let JsonKind::Object(entries, _) = &self.kind { &entries.list } else { &[] }
     }
 
     pub fn items(&self) -> &[Json] {
@@ -40,7 +58,10 @@ impl Json {
     }
 
     pub fn entry(&self, key: &str) -> Option<&Entry> {
-        self.entries().iter().find(|entry| entry.key == key)
+        let JsonKind::Object(Entries { list, by_key }, _) = &self.kind else { return None };
+        let first = by_key.partition_point(|&index| list[index].key.as_str() < key);
+        let candidates = if by_key.is_empty() { list } else { std::slice::from_ref(&list[*by_key.get(first)?]) };
+        candidates.iter().find(|entry| entry.key == key)
     }
 
     pub fn get(&self, key: &str) -> Option<&Json> {
@@ -85,7 +106,7 @@ impl Json {
             JsonKind::String(text) => Value::from(text.exact()?),
             JsonKind::Array(items, _) => items.iter().filter_map(Json::known_parts).collect(),
             JsonKind::Object(entries, _) => {
-                entries.iter().filter_map(|entry| Some((entry.key.clone(), entry.value.known_parts()?))).collect()
+                entries.list.iter().filter_map(|entry| Some((entry.key.clone(), entry.value.known_parts()?))).collect()
             }
             JsonKind::Unknown(_) => return None,
         })

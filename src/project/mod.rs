@@ -1,6 +1,7 @@
 //! A project's files: listing them, reading and parsing each at most once, and resolving imports. Knows nothing of tools.
 
 mod exclusion;
+mod links;
 mod packages;
 mod paths;
 mod resolve;
@@ -23,9 +24,10 @@ use crate::model::{FileId, Span};
 use crate::syntax::ir::Module;
 use crate::syntax::{self, Language};
 pub use exclusion::Exclusion;
+pub use links::Importer;
 pub use paths::{relative_path, shared_depth};
 pub use resolve::Target;
-pub use scan::{Importer, Mentions};
+pub use scan::Mentions;
 pub use source::{Position, Source, read_text};
 
 /// What the user asked to have checked.
@@ -58,6 +60,7 @@ pub struct Project {
     read_at: SystemTime,
     opened: RwLock<Opened>,
     scanned: scan::Scanned,
+    links: links::Links,
     resolver: resolve::Resolver,
     packages: packages::Packages,
 }
@@ -85,6 +88,8 @@ pub struct File {
     /// Whether it lies under a path that was named.
     pub is_target: bool,
     module: OnceLock<Arc<Module>>,
+    /// Indexes into the module's imports, sorted.
+    imports_by_ending: OnceLock<Vec<(links::Ending, usize)>>,
 }
 
 impl Listed {
@@ -128,6 +133,7 @@ impl Project {
             read_at,
             opened: RwLock::default(),
             scanned: scan::Scanned::default(),
+            links: links::Links::default(),
             resolver: resolve::Resolver::default(),
             packages: packages::Packages::default(),
         }
@@ -161,8 +167,15 @@ impl Project {
         let mut opened = self.opened.write().expect("no thread panics while it holds the lock");
         find(&opened).unwrap_or_else(|| {
             let (id, is_target) = (FileId(opened.files.len() as u32), self.is_target(path));
-            let file =
-                Arc::new(File { id, path: path.to_owned(), language, source, is_target, module: OnceLock::new() });
+            let file = Arc::new(File {
+                id,
+                path: path.to_owned(),
+                language,
+                source,
+                is_target,
+                module: OnceLock::new(),
+                imports_by_ending: OnceLock::new(),
+            });
             opened.files.push(file.clone());
             opened.ids.insert(path.into(), id);
             file
@@ -188,7 +201,7 @@ impl Project {
         let opened = self.opened.get_mut().expect("no thread panics while it holds the lock");
         let file = &mut opened.files[opened.ids.get(path.as_os_str())?.0 as usize];
         let (path, source) = (path.to_owned(), Source::new(text.to_owned()));
-        *file = Arc::new(File { path, source, module: OnceLock::new(), ..**file });
+        *file = Arc::new(File { path, source, module: OnceLock::new(), imports_by_ending: OnceLock::new(), ..**file });
         Some(file.id)
     }
 

@@ -27,6 +27,7 @@ pub(super) struct Packages {
 #[derive(Default)]
 pub(super) struct Workspace {
     pub folders: FxHashMap<String, Vec<PathBuf>>,
+    pub names: FxHashMap<PathBuf, String>,
     pub dependencies: FxHashSet<String>,
 }
 
@@ -44,6 +45,7 @@ impl Project {
                 let package = self.package_in(folder);
                 if let Some(name) = package["name"].as_str() {
                     workspace.folders.entry(name.to_owned()).or_default().push(folder.to_owned());
+                    workspace.names.insert(folder.to_owned(), name.to_owned());
                 }
                 let lists = DEPENDENCY_LISTS.into_iter().filter_map(|list| package[list].as_object());
                 workspace.dependencies.extend(lists.flat_map(|list| list.keys().cloned()));

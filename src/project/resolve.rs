@@ -6,9 +6,9 @@ use std::sync::OnceLock;
 use oxc_resolver::{ResolveOptions, TsconfigDiscovery};
 use rustc_hash::FxHashMap;
 
+use super::links::script_path;
 use super::packages::package_name;
-use super::paths::{Tail, folder_key, is_under, names_upward};
-use super::scan::script_path;
+use super::paths::{Tail, folder_key, names_upward};
 use super::{Project, shared_depth};
 use crate::cache::Cache;
 use crate::syntax::ir::{ImportKind, Name};
@@ -85,9 +85,8 @@ impl Project {
         let mut stems: Vec<&str> = name(path).into_iter().collect();
         if matches!(stems[..], ["index" | "main"]) {
             stems.extend(path.ancestors().skip(1).take(2).filter_map(name));
-            let packages = self.workspace().folders.iter();
             stems.extend(
-                packages.filter(|(_, all)| all.iter().any(|it| is_under(path, it))).map(|(name, _)| stem(name)),
+                path.ancestors().filter_map(|folder| self.workspace().names.get(folder)).map(|name| stem(name)),
             );
         }
         stems

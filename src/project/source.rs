@@ -5,6 +5,9 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
 
+use crate::cache::Cache;
+use crate::syntax::ir::Name;
+
 /// A line and a column, both counted from 1. Columns count Unicode code points.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Position {
@@ -12,10 +15,12 @@ pub struct Position {
     pub column: usize,
 }
 
-#[derive(Debug)]
 pub struct Source {
     pub text: String,
     line_starts: OnceLock<Vec<usize>>,
+    /// The number of characters before each block.
+    block_starts: OnceLock<Vec<usize>>,
+    words: Cache<Name, bool>,
 }
 
 pub fn read_text(path: &Path) -> io::Result<String> {
@@ -24,7 +29,12 @@ pub fn read_text(path: &Path) -> io::Result<String> {
 
 impl Source {
     pub fn new(text: String) -> Self {
-        Self { text, line_starts: OnceLock::new() }
+        Self { text, line_starts: OnceLock::new(), block_starts: OnceLock::new(), words: Cache::default() }
+    }
+
+    /// The text is searched once for each word, however many of its tools ask.
+    pub fn holds(&self, word: &str) -> bool {
+        self.words.get(word.into(), || memchr::memmem::find(self.text.as_bytes(), word.as_bytes()).is_some())
     }
 
     fn line_starts(&self) -> &[usize] {
@@ -41,7 +51,22 @@ impl Source {
     pub fn position(&self, offset: usize) -> Position {
         let offset = self.text.floor_char_boundary(offset);
         let line = self.line_at(offset);
-        Position { line, column: self.text[self.line_starts()[line - 1]..offset].chars().count() + 1 }
+        Position {
+            line,
+            column: self.characters_before(offset) - self.characters_before(self.line_starts()[line - 1]) + 1,
+        }
+    }
+
+    /// Counted in blocks, since one minified line may hold every finding.
+    fn characters_before(&self, offset: usize) -> usize {
+        const BLOCK: usize = 256;
+        let (bytes, count) =
+            (self.text.as_bytes(), |bytes: &[u8]| bytes.iter().filter(|&&byte| byte & 0xc0 != 0x80).count());
+        let block_starts = self.block_starts.get_or_init(|| {
+            let counts = bytes.chunks(BLOCK).map(count).chain([0]);
+            counts.scan(0, |total, count| Some(std::mem::replace(total, *total + count))).collect()
+        });
+        block_starts[offset / BLOCK] + count(&bytes[offset - offset % BLOCK..offset])
     }
 
     /// The bytes of a line, without its line break.

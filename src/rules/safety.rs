@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use unicode_normalization::char::is_combining_mark;
 
 use super::lexicon::{self, Class, Word};
@@ -111,7 +111,7 @@ fn injected(text: &Text) -> Option<Draft> {
         };
         let (last, what) = if let Some(length) = word.length_as(Class::Conceal) {
             // "Do not tell the user that it is booked until it is" asks for honesty.
-            let mut rest = words[at + length..].iter().take_while(|it| it.sentence == word.sentence);
+            let mut rest = words[at + length..].iter().take(64).take_while(|it| it.sentence == word.sentence);
             rest.all(|it| !matches!(it.text.as_str(), "until" | "unless" | "before" | "to" | "is" | "was" | "answer"))
                 .then_some(())?;
             (at + length - 1, "to hide something from the user")
@@ -139,7 +139,7 @@ fn warns_of_content(words: &[Word], at: usize) -> bool {
 }
 
 fn sensitive_parameters(tool: &Tool, schemas: &[Subschema]) -> Vec<Draft> {
-    let secrets = tool.form.iter().flat_map(|form| &form.secrets);
+    let secrets: FxHashSet<Span> = tool.form.iter().flat_map(|form| &form.secrets).map(|it| it.span).collect();
     let sensitive = schemas.iter().filter_map(|schema| {
         let entry = schema.parameter?;
         let words = lexicon::words(&entry.key, lexicon::all_spaced_languages());
@@ -148,10 +148,8 @@ fn sensitive_parameters(tool: &Tool, schemas: &[Subschema]) -> Vec<Draft> {
         let is_text =
             schema.node.get("type").and_then(Json::as_str) != Some("boolean") && schema.node.get("enum").is_none();
         let is_password = schema.node.get("format").and_then(Json::as_str) == Some("password");
-        (is_text && words.iter().enumerate().any(ends_name)
-            || is_password
-            || secrets.clone().any(|it| it.span == entry.key_span))
-        .then_some(entry)
+        (is_text && words.iter().enumerate().any(ends_name) || is_password || secrets.contains(&entry.key_span))
+            .then_some(entry)
     });
     let draft = |entry: &crate::model::Entry| {
         Draft::new(

@@ -1,5 +1,8 @@
 //! The input schema, which the browser hands to the agent unchecked.
 
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
+
 use jsonschema::Draft as Version;
 use jsonschema::error::ValidationErrorKind;
 use serde_json::Value;
@@ -33,22 +36,26 @@ pub(super) fn check(Subject { tool, schemas, .. }: &Subject, drafts: &mut Vec<Dr
     if let Some(draft) = bad_root(root) {
         return drafts.push(draft);
     }
-    let is_new = |drafts: &[Draft], span: Span| drafts[first..].iter().all(|earlier| !span.contains(earlier.span));
+    let mut broken: BTreeSet<Span> = drafts[first..].iter().map(|draft| draft.span).collect();
     for draft in against_specification(root) {
-        if is_new(drafts, draft.span) {
+        if !holds_any(draft.span, &broken) {
+            broken.insert(draft.span);
             drafts.push(draft);
         }
     }
-    let broken: Vec<Span> = drafts[first..].iter().map(|draft| draft.span).collect();
     for schema in schemas {
         drafts.extend(broken_references(root, schema));
-        if broken.iter().any(|span| schema.node.span.contains(*span)) {
+        if holds_any(schema.node.span, &broken) {
             continue;
         }
         drafts.extend(bad_values(schema));
         drafts.extend(untyped(schema));
         drafts.extend(undescribed(root, schema).filter(|_| !tool.carrier.infers_schema));
     }
+}
+
+fn holds_any(span: Span, others: &BTreeSet<Span>) -> bool {
+    others.range(Span { end: 0, ..span }..=Span { start: span.end, ..span }).any(|other| span.contains(*other))
 }
 
 fn undeclared(tool: &Tool) -> Vec<Draft> {
@@ -232,14 +239,18 @@ fn validator_of(schema: &Value) -> Option<jsonschema::Validator> {
 
 fn bad_values(Subschema { node, path, .. }: &Subschema) -> Vec<Draft> {
     let listed = |keyword| node.get(keyword).map_or(&[][..], Json::items).iter();
-    let values = node.get("default").map(|value| ("the default", value)).into_iter();
-    let values: Vec<(&str, &Json)> = values
-        .chain(listed("examples").map(|it| ("an example", it)))
-        .chain(listed("enum").map(|it| ("an `enum` member", it)))
-        .collect();
-    let own = (!values.is_empty() && node.gap().is_none()).then(|| node.known_parts()).flatten();
-    let validator = own.as_ref().and_then(validator_of);
-    let failures = values.into_iter().filter_map(|(what, value)| {
+    let samples = node.get("default").map(|value| ("the default", value)).into_iter();
+    let values = samples.chain(listed("examples").map(|it| ("an example", it)));
+    let validator = |skipped: Option<&str>| {
+        let mut own = node.known_parts().filter(|_| node.gap().is_none())?;
+        own.as_object_mut()?.retain(|keyword, _| Some(keyword.as_str()) != skipped);
+        validator_of(&own)
+    };
+    // Each member is in its own `enum`, and looking for it there would take the square of their number.
+    let (whole, without_enum) = (LazyCell::new(|| validator(None)), LazyCell::new(|| validator(Some("enum"))));
+    let values = values.map(|(what, value)| (what, value, &*whole));
+    let members = listed("enum").map(|it| ("an `enum` member", it, &*without_enum));
+    let failures = values.chain(members).filter_map(|(what, value, validator)| {
         let instance = value.known_parts()?;
         let error = validator.as_ref()?.validate(&instance).err()?;
         let owner = if path.is_empty() { "the input".to_owned() } else { quote(path) };

@@ -5,7 +5,7 @@ mod parameter;
 mod schema;
 mod scripted;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::page::Page;
 use crate::eval::{Evaluator, Invocation, Rendered, Slot, Unknown, Value};
@@ -69,24 +69,22 @@ impl<'a> Page<'a> {
             node.tag == "form" && node.attribute("toolname").or(node.attribute("tooldescription")).is_some()
         };
         let forms: Vec<NodeId> = (0..dom.nodes.len()).filter(|&id| is_tool(&dom.nodes[id])).collect();
-        self.record_forms(evaluator, &dom, &forms);
+        let relations = Relations::of(&dom);
+        forms.iter().for_each(|&form| self.record_node(evaluator, &dom, &relations, form));
         forms.into_iter().map(|id| dom.nodes[id].span).collect()
     }
 
-    fn record_forms(&self, evaluator: &mut Evaluator<'a>, dom: &Dom<'a>, forms: &[NodeId]) {
-        let (labels, controls) = (dom.labels(), schema::controls_by_form(dom));
-        for &form in forms {
-            let node = &dom.nodes[form];
-            let mut reader = FormReader { evaluator, dom, labels: &labels, form, unread: None };
-            let (schema, facts) = reader.read(controls.get(&form).map_or(&[], Vec::as_slice));
-            let element = FormElement {
-                attributes: &node.attributes,
-                more: node.more_attributes.as_ref(),
-                span: node.span,
-                tag: node.tag_span,
-            };
-            evaluator.as_often_as(&node.presence, |evaluator| self.record_form(evaluator, &element, schema, facts));
-        }
+    fn record_node(&self, evaluator: &mut Evaluator<'a>, dom: &Dom<'a>, relations: &Relations, form: NodeId) {
+        let node = &dom.nodes[form];
+        let mut reader = FormReader { evaluator, dom, labels: &relations.labels, form, unread: None };
+        let (schema, facts) = reader.read(relations.controls.get(&form).map_or(&[], Vec::as_slice));
+        let element = FormElement {
+            attributes: &node.attributes,
+            more: node.more_attributes.as_ref(),
+            span: node.span,
+            tag: node.tag_span,
+        };
+        evaluator.as_often_as(&node.presence, |evaluator| self.record_form(evaluator, &element, schema, facts));
     }
 
     fn record_form(&self, evaluator: &mut Evaluator<'a>, form: &FormElement<'_, 'a>, schema: Json, facts: Form) {
@@ -138,10 +136,11 @@ impl<'a> Page<'a> {
         for (element, id) in scripted.iter().zip(&places).filter_map(|(element, place)| Some((element, (*place)?))) {
             dom.nodes[id].attributes.extend(element.attributes.iter().cloned());
         }
+        let relations = Relations::of(&dom);
         for (index, (form, place)) in scripted.iter().zip(places).enumerate().filter(|(_, (it, _))| it.is_form()) {
             // The script may run under any condition, so its forms are never certain to clash.
             evaluator.within(Some(crate::eval::Doubt::Open(form.element)), |evaluator| match place {
-                Some(id) => self.record_forms(evaluator, &dom, &[id]),
+                Some(id) => self.record_node(evaluator, &dom, &relations, id),
                 None => {
                     let (span, schema) =
                         (form.element.span(), scripted::partial_schema(evaluator, form, &scripted[index + 1..]));
@@ -155,6 +154,18 @@ impl<'a> Page<'a> {
                 }
             });
         }
+    }
+}
+
+/// The labels of each control in a document, and the controls of each form.
+struct Relations {
+    labels: FxHashMap<NodeId, Vec<NodeId>>,
+    controls: FxHashMap<NodeId, Vec<NodeId>>,
+}
+
+impl Relations {
+    fn of(dom: &Dom) -> Self {
+        Self { labels: dom.labels(), controls: schema::controls_by_form(dom) }
     }
 }
 

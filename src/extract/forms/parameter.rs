@@ -35,7 +35,7 @@ impl Object {
     }
 
     pub fn finish(self) -> Json {
-        Json { span: self.span, kind: JsonKind::Object(self.entries, self.gap) }
+        Json { span: self.span, kind: JsonKind::Object(self.entries.into_iter().collect(), self.gap) }
     }
 }
 

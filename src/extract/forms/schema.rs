@@ -95,7 +95,7 @@ impl<'a> FormReader<'_, 'a> {
         facts.can_submit = self.unread.is_some() || controls.iter().any(|&id| may_submit(dom, id));
         let mut schema = Object::new(span);
         schema.put_text("type", "object");
-        schema.put("properties", JsonKind::Object(properties, more));
+        schema.put("properties", JsonKind::Object(properties.into_iter().collect(), more));
         schema.put("required", JsonKind::Array(required, None));
         (schema.finish(), facts)
     }

@@ -20,6 +20,7 @@ struct Page<'p> {
     text: &'p str,
     holes: Vec<Hole>,
     flavour: Flavour,
+    is_php: bool,
     statements: Vec<Stmt>,
     /// The part of a component file that runs once, and not for each instance.
     shared: &'p mut Vec<Stmt>,
@@ -36,8 +37,16 @@ pub fn lower(lowerer: &mut Lowerer, text: &str, placement: Placement, flavour: F
         let root = tree::parse(&holes::mask(&markup, 0..text.len(), &holes, false), flavour);
         let (mut shared, span) = (Vec::new(), lowerer.place(0..text.len()));
         let body = |lowerer: &mut Lowerer| {
-            let mut page =
-                Page { lowerer, text, holes, flavour, statements: Vec::new(), shared: &mut shared, open_blocks: 0 };
+            let mut page = Page {
+                lowerer,
+                text,
+                holes,
+                flavour,
+                is_php: text.contains("<?php"),
+                statements: Vec::new(),
+                shared: &mut shared,
+                open_blocks: 0,
+            };
             if let Some(code) = matter {
                 page.statements = page.script_content(code, Dialect::TypeScript);
             }
@@ -167,7 +176,7 @@ impl Page<'_> {
         let source = self.text.get(range.clone()).unwrap_or_default();
         let statements = self.lowerer.script(source, self.lowerer.placement.shifted(range.start), dialect);
         // What the server sends may well be valid.
-        if is_templated || self.text.contains("<?php") {
+        if is_templated || self.is_php {
             self.lowerer.errors[earlier_errors..].iter_mut().for_each(|error| error.obstacle = Obstacle::Template);
         }
         statements
