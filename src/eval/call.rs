@@ -1,23 +1,9 @@
-//! Calls of known functions, and the hand-over of all other calls to built-ins and the host.
+//! Calls, and their hand-over to the project's own functions, to built-ins and to the host.
 
-use super::scope::{Binding, ScopeId, items_after};
+use super::scope::ScopeId;
 use super::{Arena, Doubt, Evaluator, Item, Kind, ObjectId, Origin, Presence, Reason, Unknown, Value};
 use crate::model::Span;
 use crate::syntax::ir::{self, ExprKind, Function};
-
-const DEEPEST_CALL: usize = 96;
-pub(super) struct Frame<'a> {
-    function: Span,
-    pub start: u32,
-    /// When the running turn of a loop started.
-    pub turn_start: u32,
-    regions: usize,
-    is_detour: bool,
-    /// Each result, and whether only a missing feature leads to it.
-    results: Vec<(Item<'a>, bool)>,
-    condition: Option<Unknown<'a>>,
-    yielded: Vec<Item<'a>>,
-}
 
 /// A call of a function that the project does not define.
 pub struct Invocation<'i, 'a> {
@@ -56,7 +42,7 @@ pub(super) fn argument<'a>(arena: &'a Arena, arguments: &[Item<'a>], index: usiz
     let value = match arguments.get(index) {
         Some(item) if arguments[..=index].iter().all(Item::is_certain) => return *item,
         Some(Item { value, presence: Presence::Many(_), .. }) => *value,
-        _ => super::object::item_at(arena, arguments, index),
+        _ => super::list::item_at(arena, arguments, index),
     };
     Item::one(value, arguments.get(index).map_or(span, |argument| argument.span))
 }
@@ -129,7 +115,7 @@ impl<'a> Evaluator<'a> {
         }
         // Unknown options stay together, as they do when a property is read.
         let (unknown, known): (Vec<Value>, Vec<Value>) =
-            base.options().iter().cloned().partition(|it| it.unknown().is_some());
+            base.options().iter().copied().partition(|it| it.unknown().is_some());
         let receivers: Vec<Value> =
             known.into_iter().chain((!unknown.is_empty()).then(|| self.arena.either(unknown, None))).collect();
         self.for_each_option(&receivers, base, span, |this, receiver| match this.get(receiver, method, span) {
@@ -169,25 +155,22 @@ impl<'a> Evaluator<'a> {
         manner: Manner,
     ) -> Value<'a> {
         let Manner { callee_name, is_new, is_optional } = manner;
-        let callee = callee.present();
+        let (arena, callee) = (self.arena, callee.present());
         let called = self.descend(|evaluator| {
             evaluator.for_each_option(callee.options(), &callee, span, |evaluator, callee| match callee {
                 Value::Object(id) if is_new => evaluator.construct(*id, arguments, span),
                 Value::Object(id) => evaluator.call_object(*id, this, arguments, span),
-                Value::Unknown(callee) => {
-                    let arena = evaluator.arena;
-                    evaluator.call_unknown(&Invocation {
-                        arena,
-                        callee,
-                        arguments,
-                        span,
-                        callee_name,
-                        is_new,
-                        is_optional,
-                    })
-                }
+                Value::Unknown(callee) => evaluator.call_unknown(&Invocation {
+                    arena,
+                    callee,
+                    arguments,
+                    span,
+                    callee_name,
+                    is_new,
+                    is_optional,
+                }),
                 Value::Undefined if is_optional => Value::Undefined,
-                _ => self.arena.opaque(Reason::Changes, span),
+                _ => arena.opaque(Reason::Changes, span),
             })
         });
         called.unwrap_or_else(|| self.arena.opaque(Reason::Limit, span))
@@ -221,164 +204,6 @@ impl<'a> Evaluator<'a> {
                 self.call(&bound.target, &bound.this, &[bound.arguments, arguments].concat(), span)
             }
             _ => self.arena.opaque(Reason::NotModelled, span),
-        }
-    }
-
-    /// Calls a closure, and gives its result and each value that it may return.
-    pub(super) fn results(
-        &mut self,
-        id: ObjectId,
-        this: &Value<'a>,
-        arguments: &[Item<'a>],
-        span: Span,
-    ) -> (Value<'a>, Vec<Item<'a>>) {
-        let Kind::Function(function, outer) = self.object(id).kind else {
-            let result = self.call_object(id, this, arguments, span);
-            return (result, vec![Item::one(result, span)]);
-        };
-        let unknown = |reason| (self.arena.opaque(reason, span), Vec::new());
-        // Recursion on known values ends by itself. Under an unknown condition, one level stands for all.
-        let mut earlier = self.frames.iter().filter(|frame| frame.function == function.span);
-        if earlier.nth(1).is_some_and(|frame| frame.regions < self.regions.len()) {
-            return unknown(Reason::Cycle);
-        }
-        let is_unknown = |item: &Item| item.value.options().iter().any(|option| option.unknown().is_some());
-        let is_detour = !self.is_in_focus(function.span, outer);
-        if is_detour && self.walks_unknown_data(function.span, arguments) {
-            return unknown(Reason::Cycle);
-        }
-        let is_in_doubt = self.regions.len() > 1 || arguments.iter().any(is_unknown);
-        if self.scene.follows_everything
-            && (self.has_seen_enough_of(function.span, is_in_doubt) || self.is_declined(function, arguments, span))
-        {
-            return (self.arena.derived(arguments.iter().map(|item| item.value), span), Vec::new());
-        }
-        if self.frames.len() >= DEEPEST_CALL {
-            return unknown(Reason::Limit);
-        }
-        let starts_detour = is_detour && !self.frames.last().is_some_and(|frame| frame.is_detour);
-        if !is_detour && self.is_fruitless() && self.has_seen_enough_of(function.span, true) {
-            return unknown(Reason::Repetition);
-        }
-        let ration = if starts_detour { self.detour_ration() } else { usize::MAX / 2 };
-        let ran = self.rationed(ration, |evaluator| {
-            evaluator.in_child_scope(outer, |evaluator, scope| {
-                if function.binds_name
-                    && let Some(name) = &function.name
-                {
-                    evaluator.declare(scope, name, Value::Object(id));
-                }
-                evaluator.run_function(function, scope, this, arguments, is_detour)
-            })
-        });
-        if ran.is_none() && !self.scene.follows_everything {
-            // It was cut short by its caller's ration, and is entered again later with steps of its own.
-            self.object_mut(id).was_called = false;
-        }
-        ran.unwrap_or_else(|| unknown(Reason::Limit))
-    }
-
-    /// Such a walk branches at every level, and after a few each branch is like the first.
-    fn walks_unknown_data(&mut self, function: Span, arguments: &[Item<'a>]) -> bool {
-        arguments.first().is_some_and(|first| first.value.unknown().is_some())
-            && !self.scene.follows_everything
-            && self.frames.iter().any(|frame| frame.function == function)
-            && self.has_seen_enough_of(function, true)
-    }
-
-    /// A function that is given a callback is entered whatever its name, since it may only wrap the real work.
-    fn is_declined(&self, function: &'a Function, arguments: &[Item<'a>], call: Span) -> bool {
-        let is_work = |item: &Item<'a>| {
-            self.is_callable(&item.value)
-                || item.value.object().is_some_and(|id| self.object(id).properties.contains_key("execute"))
-        };
-        !self.frames.is_empty()
-            && !arguments.iter().any(is_work)
-            && !self.host.follows(function.name.as_deref().unwrap_or_default(), function.span, call)
-    }
-
-    pub(super) fn run_function(
-        &mut self,
-        function: &'a Function,
-        scope: ScopeId,
-        this: &Value<'a>,
-        arguments: &[Item<'a>],
-        is_detour: bool,
-    ) -> (Value<'a>, Vec<Item<'a>>) {
-        let (span, start) = (function.span, self.scope(scope).born);
-        let regions = self.regions.len();
-        let (results, yielded) = (Vec::new(), Vec::new());
-        self.frames.push(Frame {
-            function: span,
-            start,
-            turn_start: start,
-            regions,
-            is_detour,
-            results,
-            condition: None,
-            yielded,
-        });
-        self.bind_parameters(function, scope, this, arguments);
-        let flow = self.run_body(&function.body, scope);
-        let Some(mut frame) = self.frames.pop() else { unreachable!("the frame was pushed above") };
-        if function.is_generator {
-            return (self.array(frame.yielded, span), Vec::new());
-        }
-        if !flow.ends {
-            frame.results.push((Item::one(Value::Undefined, span), matches!(flow.doubt, Some(Doubt::Unexpected(_)))));
-        }
-        let is_give_up =
-            |(item, is_unexpected): &(Item, bool)| *is_unexpected && item.value.truthiness() == Some(false);
-        if !frame.results.iter().all(is_give_up) {
-            frame.results.retain(|result| !is_give_up(result));
-        }
-        let results: Vec<Item> = frame.results.into_iter().map(|(item, _)| item).collect();
-        match results.is_empty() {
-            true => (self.arena.opaque(Reason::NotModelled, span), results),
-            false => (self.arena.either(results.iter().map(|item| item.value), frame.condition), results),
-        }
-    }
-
-    fn bind_parameters(&mut self, function: &'a Function, scope: ScopeId, this: &Value<'a>, arguments: &[Item<'a>]) {
-        if !function.is_arrow {
-            let this = if this.is_nullish() { self.arena.opaque(Reason::NotModelled, function.span) } else { *this };
-            self.declare(scope, "this", this);
-            if self.instance_of(scope).uses_arguments {
-                let all = self.array(arguments.to_vec(), function.span);
-                self.declare(scope, "arguments", all);
-            }
-        }
-        for (index, parameter) in function.parameters.iter().enumerate() {
-            self.bind(
-                &parameter.pattern,
-                argument(self.arena, arguments, index, parameter.span),
-                scope,
-                Binding::Declare,
-            );
-            if let Some(name) = parameter.pattern.name().filter(|_| parameter.is_field) {
-                let value = self.lookup(scope, name, parameter.span);
-                self.set(this, super::Slot::new(name, value, parameter.span));
-            }
-        }
-        if let Some(rest) = &function.rest {
-            let others = self.array(items_after(arguments, function.parameters.len()), function.span);
-            self.bind(rest, Item::one(others, function.span), scope, Binding::Declare);
-        }
-    }
-
-    pub(super) fn note_return(&mut self, result: Item<'a>) {
-        let Some(frame) = self.frames.last_mut() else { return };
-        let own_regions = self.regions.get(frame.regions..).unwrap_or_default();
-        if frame.condition.is_none() {
-            frame.condition = own_regions.first().map(|region| *region.doubt.cause());
-        }
-        frame.results.push((result, own_regions.iter().any(|region| matches!(region.doubt, Doubt::Unexpected(_)))));
-    }
-
-    pub(super) fn note_yield(&mut self, items: &[Item<'a>]) {
-        let presence = self.frames.last().map(|frame| self.presence_since(frame.start));
-        if let (Some(frame), Some(presence)) = (self.frames.last_mut(), presence) {
-            frame.yielded.extend(items.iter().map(|item| item.under(&presence)));
         }
     }
 

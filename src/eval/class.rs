@@ -26,7 +26,7 @@ impl<'a> Evaluator<'a> {
 
         let prototype = self.allocate(Kind::Plain, span);
         self.object_mut(prototype).prototype = self.get(&parent, "prototype", span).object();
-        self.object_mut(prototype).rest = parent.unknown().cloned();
+        self.object_mut(prototype).rest = parent.unknown().copied();
         self.object_mut(id).prototype = parent.object();
         self.define(prototype, Slot::new("constructor", Value::Object(id), span));
         self.define(id, Slot::new("prototype", Value::Object(prototype), span));

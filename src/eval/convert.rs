@@ -13,7 +13,7 @@ const MOST_SPELLINGS: usize = 4;
 
 type Parts<'a> = SmallVec<[Part<'a>; 8]>;
 
-impl<'a> Value<'a> {
+impl Value<'_> {
     pub fn to_number(self) -> Option<f64> {
         match self {
             Value::Undefined => Some(f64::NAN),
@@ -64,10 +64,10 @@ impl<'a> Evaluator<'a> {
         for Item { value, span, .. } in items {
             let options = value.options();
             if options.len() > 1 && spellings.len() * options.len() <= MOST_SPELLINGS {
-                condition = condition.or(value.condition().cloned());
+                condition = condition.or(value.condition().copied());
                 let endings: Vec<Str> = options.iter().map(|option| self.string_of(option, *span)).collect();
                 let extend = |start: Parts<'a>| {
-                    endings.iter().map(move |end| start.iter().chain(end.parts()).cloned().collect())
+                    endings.iter().map(move |end| start.iter().chain(end.parts()).copied().collect())
                 };
                 spellings = spellings.into_iter().flat_map(extend).collect();
             } else {
@@ -75,7 +75,7 @@ impl<'a> Evaluator<'a> {
                 if !self.spend(ending.parts().len() + ending.known_length() / 1024) {
                     return self.arena.opaque(Reason::Limit, *span);
                 }
-                spellings.iter_mut().for_each(|parts| parts.extend(ending.parts().iter().cloned()));
+                spellings.iter_mut().for_each(|parts| parts.extend(ending.parts().iter().copied()));
             }
         }
         self.arena.either(spellings.into_iter().map(|parts| string_within_limit(self.arena, &parts, span)), condition)

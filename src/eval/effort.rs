@@ -8,16 +8,20 @@ use crate::syntax::ir::{Expr, ExprKind, Unary};
 /// The steps that one call out of focus may take, so that an application's own work cannot starve its tools.
 const STEPS_PER_DETOUR: usize = 100_000;
 
+/// After this many steps without a find, code out of focus gets few steps whatever its form.
+const STEPS_BEFORE_IMPATIENCE: usize = 30_000;
 /// After this many steps without a find, a function in focus is no longer run each time that it is called.
 const STEPS_BEFORE_SKIPPING: usize = 50_000;
 /// Enough for a small piece of set-up, and too few to follow an import.
 pub(super) const STEPS_PER_ERRAND: usize = 900;
-const ELEMENTS_PER_STEP: usize = 256;
+/// An ordinary string, list or block has no more elements than this, and going through it counts as no steps.
+const FREE_ELEMENTS: usize = 256;
+const ELEMENTS_PER_STEP: usize = 16;
 
 impl<'a> Evaluator<'a> {
     /// A call out of focus whose result is dropped, and which is given nothing that it could change for us. Most of an
     /// application's start-up is such calls.
-    pub(super) fn is_errand(&mut self, expr: &'a Expr, scope: ScopeId) -> bool {
+    pub(super) fn is_errand(&mut self, expr: &Expr, scope: ScopeId) -> bool {
         let is_call = |expr: &Expr| matches!(expr.kind, ExprKind::Call(_));
         let is_call = match &expr.kind {
             ExprKind::Await(inner) | ExprKind::Unary(Unary::Void, inner) => is_call(inner),
@@ -29,9 +33,8 @@ impl<'a> Evaluator<'a> {
             && !self.passes_object(expr, scope)
     }
 
-    /// After this much work has found nothing, code out of focus gets few steps whatever its form.
     pub(super) fn is_impatient(&self) -> bool {
-        !self.frames.is_empty() && self.wasted_steps() > 30_000
+        !self.frames.is_empty() && self.wasted_steps() > STEPS_BEFORE_IMPATIENCE
     }
 
     pub(super) fn is_fruitless(&self) -> bool {
@@ -39,7 +42,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Whether a call is made on a list, or is given a variable that holds an object or a feature that the host knows.
-    pub(super) fn passes_object(&self, expr: &'a Expr, scope: ScopeId) -> bool {
+    pub(super) fn passes_object(&self, expr: &Expr, scope: ScopeId) -> bool {
         let held = |expr: &Expr| {
             let ExprKind::Name(name) = &expr.kind else { return None };
             let (_, Variable::Set(cell)) = self.variable(scope, name)? else { return None };
@@ -72,12 +75,11 @@ impl<'a> Evaluator<'a> {
         *calls > MOST_CALLS
     }
 
-    /// Counts going through this many elements. A step pays for as many as ordinary code has.
     pub(super) fn spend_on_bulk(&mut self, elements: usize) {
-        self.spend(elements.saturating_sub(ELEMENTS_PER_STEP) / 16);
+        self.spend(elements.saturating_sub(FREE_ELEMENTS) / ELEMENTS_PER_STEP);
     }
 
-    /// Most operations go through all of a value, so each use of one counts as doing so.
+    /// Most operations go through all of a value, so each use of one counts as this many elements.
     pub(super) fn bulk(&self, value: &Value<'a>) -> usize {
         let of_one = |value: &Value<'a>| match value {
             Value::String(text) => text.known_length() / 16 + text.parts().len(),

@@ -182,7 +182,7 @@ impl<'a> Evaluator<'a> {
         };
         let may_be_skipped = access.optional && whole.options().len() > base.options().len();
         let value = if may_be_skipped {
-            self.arena.either([value, Value::Undefined], whole.condition().cloned())
+            self.arena.either([value, Value::Undefined], whole.condition().copied())
         } else {
             value
         };
@@ -227,7 +227,7 @@ impl<'a> Evaluator<'a> {
             && matches!(self.kind(&right), Some(Kind::Plain))
             && self.slots(&right).is_empty();
         if let Some(id) = right.object().filter(|_| is_namespace) {
-            self.object_mut(id).rest = left.unknown().cloned();
+            self.object_mut(id).rest = left.unknown().copied();
         }
         if is_namespace || operator == Logical::And && matches!(goes_on, Truth::Expected(true, _)) {
             return right;

@@ -11,6 +11,8 @@ mod effort;
 mod element;
 mod expression;
 mod focus;
+mod function;
+mod list;
 mod module;
 mod names;
 mod object;
@@ -44,6 +46,7 @@ pub use value::{Item, Presence, Value, format_number};
 
 /// The steps that one entry file may take, on top of an allowance for the size of each module that it loads.
 const STEPS_PER_ENTRY: usize = 2_000_000;
+/// How far past its ration code may go without the rest of the entry paying for it.
 const MOST_FORGIVEN_STEPS: usize = 5_000;
 /// How deep expressions, blocks and calls may nest together. The worker threads' stacks are sized for this.
 const DEEPEST_EVALUATION: usize = 2_500;
@@ -90,7 +93,7 @@ pub struct Evaluator<'a> {
     module_of_file: FxHashMap<FileId, usize>,
     globals: ObjectId,
     regions: Vec<Region<'a>>,
-    frames: Vec<call::Frame<'a>>,
+    frames: Vec<function::Frame<'a>>,
     scene: scene::Scene,
     agenda: scene::Agenda<'a>,
     patterns: builtins::Patterns<'a>,

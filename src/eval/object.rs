@@ -1,10 +1,11 @@
 //! Objects on the heap, and reading and writing their properties.
 
+use super::list::{count, elements, item_at};
 use super::names::{NameMap, Sought};
 use super::scope::ScopeId;
-use super::{ANY_ELEMENT, Arena, Cell, Doubt, Evaluator, Item, Origin, Presence, Reason, Unknown, Value};
+use super::{ANY_ELEMENT, Cell, Doubt, Evaluator, Item, Origin, Presence, Reason, Unknown, Value};
 use crate::model::Span;
-use crate::syntax::ir::{self};
+use crate::syntax::ir;
 
 pub(super) const LONGEST_PROTOTYPE_CHAIN: usize = 64;
 
@@ -79,7 +80,7 @@ impl<'a> Slot<'a> {
     }
 }
 
-impl<'a> Kind<'a> {
+impl Kind<'_> {
     pub fn is_callable(&self) -> bool {
         matches!(self, Kind::Function(..) | Kind::Class { .. } | Kind::Bound(_))
     }
@@ -167,7 +168,7 @@ impl<'a> Evaluator<'a> {
                 let is_opaque = |option: &&Value| option.unknown().is_some_and(|unknown| !is_global_object(unknown));
                 let known = either.options.iter().filter(|it| !is_opaque(it)).map(|it| self.get(it, key, span));
                 let opaque = either.options.iter().filter(is_opaque);
-                let together = opaque.clone().take(1).map(|_| member(arena.either(opaque.clone().cloned(), None)));
+                let together = opaque.clone().take(1).map(|_| member(arena.either(opaque.clone().copied(), None)));
                 arena.either(known.chain(together), either.condition)
             }
             Value::Unknown(_) => member(*base),
@@ -275,7 +276,7 @@ impl<'a> Evaluator<'a> {
         match (slot.key.parse::<usize>(), slot.value.number()) {
             (Ok(index), _) if let Some(item) = items.get_mut(index) => {
                 let old = presence.cause().map(|_| item.value);
-                item.value = arena.either(old.into_iter().chain([slot.value]), presence.cause().cloned());
+                item.value = arena.either(old.into_iter().chain([slot.value]), presence.cause().copied());
             }
             (Ok(index), _) => {
                 if index > items.len() {
@@ -337,7 +338,7 @@ impl<'a> Evaluator<'a> {
         for option in source.options() {
             let rest = match option {
                 Value::String(text) if text.known_length() > 0 => Some(option.as_cause(self.arena, span)),
-                _ => option.object().and_then(|id| self.object(id).rest).or(option.unknown().cloned()),
+                _ => option.object().and_then(|id| self.object(id).rest).or(option.unknown().copied()),
             };
             if rest.is_some() {
                 self.object_mut(target).rest = rest;
@@ -347,81 +348,8 @@ impl<'a> Evaluator<'a> {
             self.within(doubt, |this| slots.into_iter().for_each(|slot| this.define(target, slot)));
         }
     }
-
-    /// What iterating over the value gives.
-    pub fn items(&mut self, value: &Value<'a>, span: Span) -> Vec<Item<'a>> {
-        let items = match (value, self.kind(value)) {
-            (_, Some(Kind::Array(items) | Kind::Set(items))) => items.clone(),
-            (_, Some(Kind::Map(entries))) => {
-                let entries = entries.clone();
-                let pair = |(key, item): (Value<'a>, Item<'a>)| item.with(self.array_of([key, item.value], item.span));
-                entries.into_iter().map(pair).collect()
-            }
-            (Value::Undefined | Value::Null | Value::Bool(_), _) => Vec::new(),
-            (Value::String(_), _) if let Some(text) = value.exact().filter(|text| text.len() < 1 << 16) => {
-                text.chars().map(|c| Item::one(self.arena.text(c.encode_utf8(&mut [0; 4]), span), span)).collect()
-            }
-            (Value::Either(either), _) => {
-                let presence = Presence::Maybe(value.as_cause(self.arena, span));
-                let mut items: Vec<Item> = Vec::new();
-                for option in either.options {
-                    let earlier = items.len();
-                    for item in self.items(option, span) {
-                        if !items[..earlier.min(256)].iter().any(|seen| seen.value.is_same(&item.value)) {
-                            items.push(item.under(&presence));
-                        }
-                    }
-                }
-                items
-            }
-            _ => {
-                let list = value.as_cause(self.arena, span);
-                vec![Item { value: self.get(&list.into(), ANY_ELEMENT, span), span, presence: Presence::Many(list) }]
-            }
-        };
-        self.spend(items.len());
-        items
-    }
 }
 
 fn is_global_object(unknown: &Unknown) -> bool {
     matches!(unknown.global(), Some("window" | "globalThis" | "self" | "global" | "unsafeWindow"))
-}
-
-fn count<'a: 'i, 'i>(arena: &'a Arena, items: impl Iterator<Item = &'i Item<'a>>) -> Value<'a> {
-    let (mut least, mut most, mut condition, mut more) = (0, 0, None, None);
-    for item in items {
-        least += usize::from(item.is_certain());
-        most += 1;
-        condition = item.presence.cause().or(condition);
-        if let Presence::Many(list) = &item.presence {
-            more = Some(list.derived(arena));
-        }
-    }
-    // Of many counts, the ends are enough to loop over the list and to know that its length is in doubt.
-    let counts =
-        (least..=most).rev().filter(|&count| count < least + 6 || count == most).map(|it| Value::Number(it as f64));
-    arena.either(counts.chain(more), condition.cloned())
-}
-
-fn elements<'a>(arena: &'a Arena, items: &[Item<'a>], span: Span) -> Vec<Slot<'a>> {
-    let certain = items.iter().take_while(|item| item.is_certain()).count();
-    let slot = |index: usize| {
-        let skipped = index.min(certain);
-        Slot::new(arena.keep_text(index.to_string()), item_at(arena, &items[skipped..], index - skipped), span)
-    };
-    (0..items.len()).map(slot).collect()
-}
-
-/// The element at `index`, or else any of those that an absent element before it would move there.
-pub(super) fn item_at<'a>(arena: &'a Arena, items: &[Item<'a>], index: usize) -> Value<'a> {
-    let reached = &items[..items.len().min(index.saturating_add(1))];
-    let here = items.get(index).map_or(Value::Undefined, |item| item.value);
-    match reached.iter().find_map(|item| item.presence.cause().map(|cause| (item, cause))) {
-        Some((Item { value, presence: Presence::Many(_), .. }, cause)) => {
-            arena.either([here, *value, Value::Undefined], Some(*cause))
-        }
-        Some((_, cause)) => arena.either([here, Value::Undefined], Some(*cause)),
-        None => here,
-    }
 }

@@ -139,7 +139,7 @@ impl<'a> Evaluator<'a> {
         let is_crowded = old.options().len() >= MOST_WRITES;
         let again = (is_new && (is_crowded || matches!(presence, Presence::Many(_)))).then(|| (*cause).into());
         let old =
-            if is_crowded { self.arena.either(old.options()[..MOST_WRITES / 2].iter().cloned(), None) } else { old };
+            if is_crowded { self.arena.either(old.options()[..MOST_WRITES / 2].iter().copied(), None) } else { old };
         let joined = self.arena.either([old, value].into_iter().chain(again), Some(*cause));
         Cell { value: joined, within: Some(self.arena.keep((region.id, value))) }
     }

@@ -1,8 +1,8 @@
 //! Variables: declaring, reading, assigning and destructuring.
 
+use super::list::{item_at, items_after};
 use super::names::{NameMap, Sought};
-use super::object::item_at;
-use super::{Cell, Evaluator, Item, Kind, Origin, Presence, Reason, Slot, Truth, Value};
+use super::{Cell, Evaluator, Item, Kind, Origin, Reason, Slot, Truth, Value};
 use crate::model::Span;
 use crate::syntax::ir::{Block, Declaration, DeclarationKind, Key, Pattern, Stmt};
 
@@ -88,6 +88,7 @@ impl<'a> Evaluator<'a> {
 
     /// Declares what a block's code can see before it reaches the declaration.
     pub(super) fn hoist(&mut self, block: &'a Block, scope: ScopeId) {
+        // A declaration takes far longer than an element of a list.
         self.spend_on_bulk(8 * (block.hoisted.len() + block.statements.len()));
         for name in &block.hoisted {
             if !self.scope(scope).variables.contains_key(name) {
@@ -216,7 +217,7 @@ impl<'a> Evaluator<'a> {
             }
             Pattern::Default(inner, default) => {
                 let is_given = |option: &&Value| !matches!(option, Value::Undefined);
-                let given: Vec<Value> = item.value.options().iter().filter(is_given).cloned().collect();
+                let given: Vec<Value> = item.value.options().iter().filter(is_given).copied().collect();
                 let may_be_absent = given.len() < item.value.options().len() || given.iter().any(is_uncalled_parameter);
                 let truth = if given.is_empty() || !may_be_absent {
                     Truth::Known(may_be_absent)
@@ -225,7 +226,7 @@ impl<'a> Evaluator<'a> {
                 };
                 let span = if given.is_empty() { default.span } else { item.span };
                 let default = self.when(&truth, |this| this.eval(default, scope));
-                let value = self.arena.either(given.into_iter().chain(default), item.value.condition().cloned());
+                let value = self.arena.either(given.into_iter().chain(default), item.value.condition().copied());
                 self.bind(inner, Item::one(value, span), scope, binding);
             }
             Pattern::Object(entries, rest) => self.bind_object(entries, rest.as_deref(), item, scope, binding),
@@ -286,10 +287,4 @@ impl<'a> Evaluator<'a> {
 /// A parameter with no known caller may well be left to its default.
 fn is_uncalled_parameter(value: &Value) -> bool {
     value.unknown().is_some_and(|unknown| matches!(unknown.root().origin(), Origin::Parameter { .. }))
-}
-
-/// The items that are left when the first `count` are taken.
-pub(super) fn items_after<'a>(items: &[Item<'a>], count: usize) -> Vec<Item<'a>> {
-    let is_left = |(index, item): &(usize, &Item)| *index >= count || matches!(item.presence, Presence::Many(_));
-    items.iter().enumerate().filter(is_left).map(|(_, item)| *item).collect()
 }

@@ -132,7 +132,7 @@ struct Writer<'w, 'a> {
     hole: Part<'a>,
 }
 
-impl<'a> Writer<'_, 'a> {
+impl Writer<'_, '_> {
     fn write(&mut self, json: &Json, depth: usize) {
         match &json.kind {
             JsonKind::Null => self.push("null", json.span),

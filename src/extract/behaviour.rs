@@ -91,7 +91,7 @@ fn collect_sources<'a>(
                             sources.extend(made.filter(|it| !sources.contains(it)).cloned().collect::<Vec<_>>());
                         }
                         Origin::Derived(values) => {
-                            parts.extend(values.iter().filter(|it| it.object().is_some()).cloned())
+                            parts.extend(values.iter().filter(|it| it.object().is_some()).copied())
                         }
                         _ => {}
                     }

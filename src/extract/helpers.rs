@@ -52,7 +52,7 @@ pub fn call<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Opt
         "URL" if call.is_new && call.arguments.len() == 1 => {
             let url = url::Url::parse(&first.exact()?).ok()?;
             let id = evaluator.allocate(Kind::Plain, span);
-            evaluator.object_mut(id).rest = call.result().unknown().cloned();
+            evaluator.object_mut(id).rest = call.result().unknown().copied();
             let (origin, host) = (url.origin().ascii_serialization(), url.host_str()?);
             for (key, text) in [("origin", origin.as_str()), ("hostname", host)] {
                 evaluator.define(id, Slot::new(key, evaluator.arena.text(text, span), span));

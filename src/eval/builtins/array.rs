@@ -1,5 +1,5 @@
 use super::Arguments;
-use crate::eval::object::item_at;
+use crate::eval::list::item_at;
 use crate::eval::operator::equals;
 use crate::eval::{Doubt, Evaluator, Item, Kind, ObjectId, Presence, Truth, Unknown, Value};
 use crate::model::Span;
@@ -122,7 +122,7 @@ impl<'a> Evaluator<'a> {
     ) -> Option<Value<'a>> {
         let (span, first) = (arguments.span, arguments.value(0));
         let mut items = self.items(list, span);
-        let doubt = items.iter().find_map(|item| item.presence.cause()).cloned();
+        let doubt = items.iter().find_map(|item| item.presence.cause()).copied();
         let index = |index: usize| doubt.as_ref().map_or(Value::Number(index as f64), |it| it.derived(self.arena));
         let result = match method {
             "forEach" => {
@@ -149,7 +149,7 @@ impl<'a> Evaluator<'a> {
                 }
                 let end = found.iter().position(Item::is_certain);
                 let options = found.iter().take(end.map_or(usize::MAX, |end| end + 1)).map(|item| item.value);
-                let condition = found.iter().find_map(|item| item.presence.cause()).cloned();
+                let condition = found.iter().find_map(|item| item.presence.cause()).copied();
                 return Some(self.arena.either(options.chain(end.is_none().then_some(Value::Undefined)), condition));
             }
             "some" | "every" => {
@@ -212,7 +212,7 @@ impl<'a> Evaluator<'a> {
     fn each(&mut self, items: &[Item<'a>], callback: &Value<'a>, list: &Value<'a>, span: Span) -> Vec<Item<'a>> {
         let mut doubt: Option<Unknown> = None;
         let results = items.iter().enumerate().map(|(index, item)| {
-            doubt = doubt.take().or_else(|| item.presence.cause().cloned());
+            doubt = doubt.take().or_else(|| item.presence.cause().copied());
             let index = doubt.as_ref().map_or(Value::Number(index as f64), |it| it.derived(self.arena));
             let given = [item.value, index, *list].map(|value| Item::one(value, item.span));
             item.with(self.as_often_as(&item.presence, |this| this.call(callback, &Value::Undefined, &given, span)))
@@ -230,7 +230,7 @@ impl<'a> Evaluator<'a> {
             _ => {
                 let options = item.value.options();
                 let full = options.iter().filter(|option| options.len() == 1 || option.truthiness() != Some(false));
-                let value = self.arena.either(full.cloned(), item.value.condition().cloned());
+                let value = self.arena.either(full.copied(), item.value.condition().copied());
                 Some(item.with(value).under(&Presence::Maybe(verdict.value.as_cause(self.arena, span))))
             }
         });

@@ -38,7 +38,7 @@ impl<'a> Evaluator<'a> {
         match &mut self.object_mut(id).kind {
             Kind::Map(entries) => match entries.iter_mut().find(|(other, _)| is_key(other)) {
                 Some((_, old)) if item.is_certain() => *old = item,
-                Some((_, old)) => old.value = arena.either([old.value, item.value], item.presence.cause().cloned()),
+                Some((_, old)) => old.value = arena.either([old.value, item.value], item.presence.cause().copied()),
                 None => entries.push((key, item)),
             },
             Kind::Set(items) if !items.iter().any(|other| is_key(&other.value)) => items.push(item),

@@ -169,7 +169,7 @@ impl<'a> Evaluator<'a> {
 
     fn untagged(&mut self, arguments: Arguments<'_, 'a>) -> Option<Value<'a>> {
         let Kind::Array(strings) = self.kind(&arguments.value(0))? else { return None };
-        let between = |(index, text): (usize, &Item<'a>)| [Some(*text), arguments.all.get(index + 1).cloned()];
+        let between = |(index, text): (usize, &Item<'a>)| [Some(*text), arguments.all.get(index + 1).copied()];
         let parts: Vec<Item> = strings.iter().enumerate().flat_map(between).flatten().collect();
         Some(self.concatenate(&parts, arguments.span))
     }

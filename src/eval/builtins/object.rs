@@ -35,7 +35,7 @@ impl<'a> Evaluator<'a> {
             "create" => {
                 let id = self.allocate(Kind::Plain, span);
                 self.object_mut(id).prototype = first.object();
-                self.object_mut(id).rest = first.unknown().cloned();
+                self.object_mut(id).rest = first.unknown().copied();
                 Value::Object(id)
             }
             "defineProperty" => {
@@ -76,7 +76,7 @@ impl<'a> Evaluator<'a> {
                 };
                 entries.push((self.arena.text(slot.key, slot.key_span), item.under(&shared)));
             }
-            if let Some(rest) = option.object().and_then(|id| self.object(id).rest).or(option.unknown().cloned()) {
+            if let Some(rest) = option.object().and_then(|id| self.object(id).rest).or(option.unknown().copied()) {
                 entries.extend(self.items(&rest.into(), span).into_iter().map(|item| (rest.derived(self.arena), item)));
             }
         }

@@ -134,7 +134,7 @@ impl<'a> Page<'a> {
             page.map(|(document, span)| Dom::build(evaluator, &document, span)).unwrap_or(Dom::empty(evaluator.arena));
         let places: Vec<Option<NodeId>> = scripted.iter().map(|element| element.locate(&dom)).collect();
         for (element, id) in scripted.iter().zip(&places).filter_map(|(element, place)| Some((element, (*place)?))) {
-            dom.nodes[id].attributes.extend(element.attributes.iter().cloned());
+            dom.nodes[id].attributes.extend(element.attributes.iter().copied());
         }
         let relations = Relations::of(&dom);
         for (index, (form, place)) in scripted.iter().zip(places).enumerate().filter(|(_, (it, _))| it.is_form()) {

@@ -171,7 +171,7 @@ impl<'a> FormReader<'_, 'a> {
             (Some((value, span)), true) => {
                 let advice = self.evaluator.arena.part(&format!(" ({DATE_ADVICE})"), span);
                 let own = self.evaluator.string_of(&value, span);
-                (Value::String(self.evaluator.arena.string(own.parts().iter().cloned().chain([advice]))), span)
+                (Value::String(self.evaluator.arena.string(own.parts().iter().copied().chain([advice]))), span)
             }
         };
         self.evaluator.text_of(&value, span)

@@ -55,7 +55,7 @@ fn is_fillable(node: &Node) -> bool {
     }
 }
 
-impl<'a> FormReader<'_, 'a> {
+impl FormReader<'_, '_> {
     pub fn read(&mut self, controls: &[NodeId]) -> (Json, Form) {
         let (dom, span) = (self.dom, self.dom.nodes[self.form].tag_span);
         self.unread = self.first_unread();
