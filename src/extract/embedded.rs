@@ -93,10 +93,10 @@ pub fn in_call<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> 
 /// The string as a program, if it mentions WebMCP. What the outer program fills in stays unknown.
 pub fn parse(value: &Value, language: Language, span: Span) -> Option<syntax::ir::Module> {
     let Value::String(string) = value else { return None };
-    let holds = |words: &[&str]| string.fragments().any(|piece| words.iter().any(|word| piece.text.contains(word)));
+    let holds = |words: &[&str]| string.fragments().any(|known| words.iter().any(|word| known.text.contains(word)));
     (holds(&["toolname"]) && language == MARKUP || holds(&["modelContext"]) && holds(REGISTERING)).then(|| {
         let pieces = string.parts().iter().map(|part| match part {
-            Part::Known(piece) => piece.piece(),
+            Part::Known(known) => known.piece(),
             Part::Hole(hole) => Piece::whole(Literal::computed(HOLE, hole.span())),
         });
         syntax::parse_embedded(&Text::new(pieces.collect(), span, None), language)

@@ -138,7 +138,7 @@ impl<'a> Page<'a> {
         for (value, language) in candidates {
             for option in value.options() {
                 let Value::String(text) = option else { continue };
-                let Some(first) = text.fragments().next().map(|piece| piece.span()) else { continue };
+                let Some(first) = text.fragments().next().map(|known| known.span()) else { continue };
                 if self.state.borrow_mut().embedded.insert((first, text.known_length()))
                     && let Some(module) = embedded::parse(option, language, span)
                 {
@@ -185,11 +185,8 @@ impl<'a> Page<'a> {
                 .exact()
                 .map_or(namespace, |name| evaluator.get(&namespace, evaluator.arena.keep_text(name), span));
             let value = if is_eager { module } else { evaluator.constant_function(module, span) };
-            Slot::new(
-                evaluator.arena.keep_text(format!("./{}", crate::project::relative_path(from.folder(), path))),
-                value,
-                span,
-            )
+            let key = format!("./{}", crate::project::relative_path(from.folder(), path));
+            Slot::new(evaluator.arena.keep_text(key), value, span)
         });
         let slots: Vec<Slot> = slots.collect();
         Some(evaluator.record(slots, span))
@@ -297,9 +294,9 @@ impl<'a> eval::Host<'a> for Page<'a> {
             self.state.borrow_mut().shapes.push(id);
         }
         if let Value::String(text) = evaluator.slot(id, "description", object.span).value
-            && let Some(piece) = text.fragments().find(|piece| !piece.text.is_empty())
+            && let Some(first) = text.fragments().find(|known| !known.text.is_empty())
         {
-            self.state.borrow_mut().definitions.entry(piece.span()).or_insert(id);
+            self.state.borrow_mut().definitions.entry(first.span()).or_insert(id);
         }
     }
 

@@ -8,6 +8,8 @@ use std::sync::OnceLock;
 use crate::cache::Cache;
 use crate::syntax::ir::Name;
 
+const CONTINUATION_BYTES: Range<u8> = 0x80..0xc0;
+
 /// A line and a column, both counted from 1. Columns count Unicode code points.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Position {
@@ -51,17 +53,15 @@ impl Source {
     pub fn position(&self, offset: usize) -> Position {
         let offset = self.text.floor_char_boundary(offset);
         let line = self.line_at(offset);
-        Position {
-            line,
-            column: self.characters_before(offset) - self.characters_before(self.line_starts()[line - 1]) + 1,
-        }
+        let line_start = self.line_starts()[line - 1];
+        Position { line, column: self.characters_before(offset) - self.characters_before(line_start) + 1 }
     }
 
     /// Counted in blocks, since one minified line may hold every finding.
     fn characters_before(&self, offset: usize) -> usize {
         const BLOCK: usize = 256;
-        let (bytes, count) =
-            (self.text.as_bytes(), |bytes: &[u8]| bytes.iter().filter(|&&byte| byte & 0xc0 != 0x80).count());
+        let bytes = self.text.as_bytes();
+        let count = |bytes: &[u8]| bytes.iter().filter(|byte| !CONTINUATION_BYTES.contains(*byte)).count();
         let block_starts = self.block_starts.get_or_init(|| {
             let counts = bytes.chunks(BLOCK).map(count).chain([0]);
             counts.scan(0, |total, count| Some(std::mem::replace(total, *total + count))).collect()

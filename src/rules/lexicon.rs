@@ -84,7 +84,7 @@ static INDEXES: [OnceLock<Index>; 8] = [const { OnceLock::new() }; 8];
 
 type Index = FxHashMap<&'static str, Vec<(&'static str, Class)>>;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Word {
     /// In lower case, without accents.
     pub text: CompactString,
@@ -227,13 +227,7 @@ fn split(text: &str) -> Vec<Word> {
             let is_hump = c.is_uppercase()
                 && (previous.is_lowercase() || previous.is_uppercase() && next.is_lowercase() && next != 's');
             if is_hump || !is_in_word(previous) || is_unspaced(c) || is_unspaced(previous) {
-                words.push(Word {
-                    text: CompactString::default(),
-                    range: at..at,
-                    sentence,
-                    clause,
-                    classes: SmallVec::new(),
-                });
+                words.push(Word { range: at..at, sentence, clause, ..Word::default() });
             }
             if let Some(word) = words.last_mut() {
                 word.range.end = at + c.len_utf8();

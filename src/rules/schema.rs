@@ -55,7 +55,8 @@ pub(super) fn check(Subject { tool, schemas, .. }: &Subject, drafts: &mut Vec<Dr
 }
 
 fn holds_any(span: Span, others: &BTreeSet<Span>) -> bool {
-    others.range(Span { end: 0, ..span }..=Span { start: span.end, ..span }).any(|other| span.contains(*other))
+    let later = others.range(Span { end: 0, ..span }..);
+    later.take_while(|other| other.start <= span.end).any(|other| span.contains(*other))
 }
 
 fn undeclared(tool: &Tool) -> Vec<Draft> {
@@ -240,7 +241,7 @@ fn validator_of(schema: &Value) -> Option<jsonschema::Validator> {
 fn bad_values(Subschema { node, path, .. }: &Subschema) -> Vec<Draft> {
     let listed = |keyword| node.get(keyword).map_or(&[][..], Json::items).iter();
     let samples = node.get("default").map(|value| ("the default", value)).into_iter();
-    let values = samples.chain(listed("examples").map(|it| ("an example", it)));
+    let samples = samples.chain(listed("examples").map(|it| ("an example", it)));
     let validator = |skipped: Option<&str>| {
         let mut own = node.known_parts().filter(|_| node.gap().is_none())?;
         own.as_object_mut()?.retain(|keyword, _| Some(keyword.as_str()) != skipped);
@@ -248,9 +249,9 @@ fn bad_values(Subschema { node, path, .. }: &Subschema) -> Vec<Draft> {
     };
     // Each member is in its own `enum`, and looking for it there would take the square of their number.
     let (whole, without_enum) = (LazyCell::new(|| validator(None)), LazyCell::new(|| validator(Some("enum"))));
-    let values = values.map(|(what, value)| (what, value, &*whole));
+    let samples = samples.map(|(what, value)| (what, value, &*whole));
     let members = listed("enum").map(|it| ("an `enum` member", it, &*without_enum));
-    let failures = values.chain(members).filter_map(|(what, value, validator)| {
+    let failures = samples.chain(members).filter_map(|(what, value, validator)| {
         let instance = value.known_parts()?;
         let error = validator.as_ref()?.validate(&instance).err()?;
         let owner = if path.is_empty() { "the input".to_owned() } else { quote(path) };

@@ -137,7 +137,7 @@ impl<'a> Evaluator<'a> {
             ("parse", Value::String(text)) if arguments.all.len() == 1 => match self.stringified {
                 Some((last, original)) if last.is_same(text) => Some(self.clone_deeply(&original, span)),
                 _ => {
-                    let written = text.fragments().next().map_or(span, |piece| piece.span());
+                    let written = text.fragments().next().map_or(span, |known| known.span());
                     Some(self.value_of_json(&serde_json::from_str(&text.exact()?).ok()?, written))
                 }
             },

@@ -35,7 +35,7 @@ impl<'a> Evaluator<'a> {
 
     /// Says whether there are steps left for a search, which at worst tries all of the pattern at each byte.
     pub(super) fn can_search(&mut self, pattern: &Regex, bytes: usize) -> bool {
-        self.spend(bytes * pattern.memory_usage().div_ceil(4096).pow(2) / 64)
+        self.spend(bytes * pattern.memory_usage().div_ceil(4096).pow(2) / 128)
     }
 }
 
@@ -69,11 +69,6 @@ fn compile(source: &str, flags: &str) -> Option<Rc<Regex>> {
     // A pattern meets a few short texts, which would not repay the building of a quicker engine.
     let engines =
         Config::new().hybrid(false).onepass(false).auto_prefilter(false).nfa_size_limit(Some(LARGEST_PATTERN));
-    Regex::builder()
-        .syntax(syntax)
-        .configure(engines)
-        .build(&pattern)
-        .ok()
-        .filter(|_| !flags.contains('y'))
-        .map(Rc::new)
+    let compiled = Regex::builder().syntax(syntax).configure(engines).build(&pattern);
+    compiled.ok().filter(|_| !flags.contains('y')).map(Rc::new)
 }
