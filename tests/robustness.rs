@@ -113,6 +113,17 @@ fn a_column_far_along_a_line_counts_characters() {
 }
 
 #[test]
+fn a_span_that_is_cut_short_keeps_its_last_character_whole() {
+    let site = Site::of(&format!(
+        "document.modelContext.registerTool(\n{{description:'a{}',execute(){{}}}});",
+        "é".repeat(99)
+    ));
+    let report = site.run(&["--format", "json"]).json();
+    // The cut after 200 bytes falls in the 93rd `é`, which 15 characters come before.
+    assert_eq!(report["findings"][0]["location"]["endColumn"], 15 + 93 + 1);
+}
+
+#[test]
 fn a_schema_with_many_properties_is_judged_as_a_small_one() {
     let properties: String = (0..50).map(|n| format!("p{n}: {{ type: 'string', description: 'One.' }},")).collect();
     let rules = |required| {

@@ -127,6 +127,10 @@ impl Analysis {
         if let Some(live) = &self.live {
             findings.iter_mut().for_each(|finding| live.places.move_finding(finding));
         }
+        // A long span is cut short by bytes, where its text is not at hand.
+        for span in findings.iter_mut().flat_map(Finding::spans_mut) {
+            span.end = self.governed(*span).file.source.text.ceil_char_boundary(span.end as usize) as u32;
+        }
         findings.retain(|it| self.is_named(it.span) || it.other_places().any(|label| self.is_named(label.span)));
         findings.sort_by_cached_key(|it| (self.project.order(it.span), it.rule, it.message.clone()));
         // Several pages may load one script.

@@ -51,4 +51,9 @@ impl Finding {
     pub fn other_places(&self) -> impl Iterator<Item = &Label> {
         self.related.iter().chain(&self.notes)
     }
+
+    pub fn spans_mut(&mut self) -> impl Iterator<Item = &mut Span> {
+        let labels = self.related.iter_mut().chain(&mut self.notes).chain([&mut self.mark]);
+        labels.map(|label| &mut label.span).chain([&mut self.span])
+    }
 }
