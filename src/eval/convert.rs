@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::string::Fragment;
-use super::{Arena, Evaluator, Item, Kind, Part, Reason, Str, Value, format_number};
+use super::{Arena, Evaluator, Item, Kind, Origin, Part, Reason, Str, Unknown, Value, format_number};
 use crate::model::{Field, Span, Text};
 
 /// Past this many bytes, the rest of a computed string is unknown. It is far above every budget.
@@ -127,7 +127,7 @@ pub(super) fn string_within_limit<'a>(arena: &'a Arena, parts: &[Part<'a>], span
         let Part::Known(known) = part else { continue };
         if known.text.len() > room {
             let last = Part::Known(known.slice(0..known.text.floor_char_boundary(room)));
-            let rest = Part::Hole(arena.opaque(Reason::Limit, span).as_cause(arena, span));
+            let rest = Part::Hole(Unknown::new(arena, Origin::Opaque(Reason::Limit), span));
             return Value::String(arena.string(parts[..index].iter().copied().chain([last, rest])));
         }
         room -= known.text.len();

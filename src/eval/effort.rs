@@ -1,11 +1,12 @@
-//! How many steps code out of focus is worth. An application does far more than make its tools.
+//! How many steps code out of focus is worth, and how many work on a large value counts as.
 
 use super::scope::{ScopeId, Variable};
 use super::{Evaluator, Kind, Object, Value};
 use crate::model::Span;
 use crate::syntax::ir::{Expr, ExprKind, Unary};
 
-/// The steps that one call out of focus may take, so that an application's own work cannot starve its tools.
+/// The steps that one call out of focus may take. An application does far more than make its tools, and must not
+/// starve them.
 const STEPS_PER_DETOUR: usize = 100_000;
 
 /// After this many steps without a find, code out of focus gets few steps whatever its form.
@@ -21,7 +22,7 @@ const ELEMENTS_PER_STEP: usize = 16;
 impl<'a> Evaluator<'a> {
     /// A call out of focus whose result is dropped, and which is given nothing that it could change for us. Most of an
     /// application's start-up is such calls.
-    pub(super) fn is_errand(&mut self, expr: &Expr, scope: ScopeId) -> bool {
+    pub(super) fn is_errand(&self, expr: &Expr, scope: ScopeId) -> bool {
         let is_call = |expr: &Expr| matches!(expr.kind, ExprKind::Call(_));
         let is_call = match &expr.kind {
             ExprKind::Await(inner) | ExprKind::Unary(Unary::Void, inner) => is_call(inner),

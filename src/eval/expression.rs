@@ -134,7 +134,7 @@ impl<'a> Evaluator<'a> {
 
     pub(super) fn key_of(&mut self, value: Value<'a>, span: Span) -> Result<(&'a str, Span), Value<'a>> {
         let written = match &value {
-            Value::String(text) if text.parts().len() == 1 => text.fragments().next().map(|known| known.span()),
+            Value::String(text) if text.parts().len() == 1 => text.first_span(),
             _ => None,
         };
         self.property_key(&value, span).map(|key| (key, written.unwrap_or(span))).ok_or(value)

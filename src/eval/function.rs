@@ -107,7 +107,7 @@ impl<'a> Evaluator<'a> {
             && !self.host.follows(function.name.as_deref().unwrap_or_default(), function.span, call)
     }
 
-    pub(super) fn run_function(
+    fn run_function(
         &mut self,
         function: &'a Function,
         scope: ScopeId,

@@ -134,8 +134,8 @@ impl<'a> Evaluator<'a> {
     pub(super) fn load_script(&mut self, module: usize, position: usize) {
         let Instance { module: page, focus, .. } = &self.modules[module];
         if focus.eager_imports.contains(&position) {
-            let (page, import) = (*page, position);
-            self.namespace(module, &page.imports[import].specifier, ImportKind::ScriptTag, page.imports[import].span);
+            let import = &page.imports[position];
+            self.namespace(module, &import.specifier, ImportKind::ScriptTag, import.span);
         }
     }
 

@@ -293,7 +293,7 @@ impl<'a> Evaluator<'a> {
     /// `base[key] = value` for an unknown key.
     pub(super) fn set_somewhere(&mut self, base: &Value<'a>, key: &Value<'a>, value: Item<'a>) {
         for id in base.options().iter().filter_map(Value::object) {
-            let cause = self.arena.derived([*key, value.value], value.span).as_cause(self.arena, value.span);
+            let cause = Unknown::made_from(self.arena, [*key, value.value], value.span);
             match self.object_mut(id) {
                 Object { kind: Kind::Array(items), .. } => items.push(value.under(&Presence::Many(cause))),
                 object => object.rest = Some(cause),
@@ -332,13 +332,18 @@ impl<'a> Evaluator<'a> {
         keys.iter().map(|key| self.slot(id, key, span)).collect()
     }
 
+    /// The unknown that may give a value more properties than its slots.
+    pub fn rest_of(&self, value: &Value<'a>) -> Option<Unknown<'a>> {
+        value.object().and_then(|id| self.object(id).rest).or(value.unknown().copied())
+    }
+
     /// `{...source}` into `target`.
     pub fn copy_properties(&mut self, target: ObjectId, source: &Value<'a>, span: Span) {
         let doubt = (source.options().len() > 1).then(|| Doubt::Open(source.as_cause(self.arena, span)));
         for option in source.options() {
             let rest = match option {
                 Value::String(text) if text.known_length() > 0 => Some(option.as_cause(self.arena, span)),
-                _ => option.object().and_then(|id| self.object(id).rest).or(option.unknown().copied()),
+                _ => self.rest_of(option),
             };
             if rest.is_some() {
                 self.object_mut(target).rest = rest;

@@ -244,7 +244,7 @@ impl<'a> Evaluator<'a> {
             let receiver = this.instance(&class).unwrap_or_else(|| {
                 // Whoever calls the method may have added to its object, as frameworks do.
                 let receiver = this.allocate(Kind::Plain, span);
-                let added = self.arena.opaque(Reason::Changes, span).as_cause(self.arena, span);
+                let added = Unknown::new(self.arena, Origin::Opaque(Reason::Changes), span);
                 (this.object_mut(receiver).prototype, this.object_mut(receiver).rest) = (uncalled.home, Some(added));
                 Value::Object(receiver)
             });

@@ -2,7 +2,7 @@
 
 use super::convert::string_within_limit;
 use super::string::Fragment;
-use super::{Arena, Evaluator, Kind, ObjectId, Part, Reason, Value, format_number};
+use super::{Arena, Evaluator, Kind, ObjectId, Part, Reason, Unknown, Value, format_number};
 use crate::model::{ChangedValue, Entry, Field, Gap, Json, JsonKind, Span};
 
 const DEEPEST: usize = 64;
@@ -118,7 +118,7 @@ impl<'a> Evaluator<'a> {
         let mut snapshot = Snapshot::default();
         let Some(json) = snapshot.take(self, value, span) else { return Value::Undefined };
         self.spend(snapshot.size);
-        let hole = Part::Hole(self.arena.derived([*value], span).as_cause(self.arena, span));
+        let hole = Part::Hole(Unknown::made_from(self.arena, [*value], span));
         let mut writer = Writer { arena: self.arena, parts: Vec::new(), indent, hole };
         writer.write(&json, 0);
         string_within_limit(self.arena, &writer.parts, span)

@@ -10,6 +10,7 @@ const MOST_DOUBTFUL_TURNS: usize = 128;
 const MOST_COUNTED_TURNS: usize = 10_000;
 /// The same in steps, for loops whose turns are costly. The allowance shrinks to this as work goes on finding nothing.
 const LEAST_IDLE_STEPS: usize = 10_000;
+
 /// The ways in which a statement can end.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Flow<'a> {

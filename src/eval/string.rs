@@ -84,6 +84,11 @@ impl<'a> Str<'a> {
         parts.iter().filter_map(|part| if let Part::Hole(hole) = part { Some(hole) } else { None })
     }
 
+    /// Where its first known text is written.
+    pub fn first_span(&self) -> Option<Span> {
+        self.fragments().next().map(|known| known.span())
+    }
+
     pub fn known_length(&self) -> usize {
         self.0.known_length as usize
     }

@@ -73,6 +73,11 @@ impl<'a> Unknown<'a> {
         Self(arena.keep(Node { origin, span, history: history % (LONGEST_HISTORY + 1) }))
     }
 
+    pub fn made_from(arena: &'a Arena, sources: impl IntoIterator<Item = Value<'a>>, span: Span) -> Self {
+        let sources: SmallVec<[Value; 4]> = sources.into_iter().collect();
+        Self::new(arena, Origin::Derived(arena.keep_all(&sources)), span)
+    }
+
     pub fn origin(&self) -> &'a Origin<'a> {
         &self.0.origin
     }
@@ -223,16 +228,14 @@ impl Arena {
     }
 
     pub fn derived<'a>(&'a self, sources: impl IntoIterator<Item = Value<'a>>, span: Span) -> Value<'a> {
-        let sources: SmallVec<[Value; 4]> = sources.into_iter().collect();
-        self.unknown(Origin::Derived(self.keep_all(&sources)), span)
+        Unknown::made_from(self, sources, span).into()
     }
 }
 
 impl<'a> Value<'a> {
     /// The value itself if it is unknown, or else an unknown that is made from it.
     pub fn as_cause(&self, arena: &'a Arena, span: Span) -> Unknown<'a> {
-        let derived = || Unknown::new(arena, Origin::Derived(arena.keep_all(&[*self])), span);
-        self.unknown().copied().unwrap_or_else(derived)
+        self.unknown().copied().unwrap_or_else(|| Unknown::made_from(arena, [*self], span))
     }
 
     /// Visits the unknowns that the value is made of, without looking into objects.

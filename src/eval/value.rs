@@ -43,7 +43,7 @@ pub struct Item<'a> {
     pub presence: Presence<'a>,
 }
 
-/// Most calls have few arguments and few results.
+/// Most calls have few arguments.
 pub(super) type Items<'a> = SmallVec<[Item<'a>; 2]>;
 
 #[derive(Clone, Copy)]

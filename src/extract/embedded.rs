@@ -3,6 +3,7 @@
 use super::api::REGISTERING;
 use crate::eval::{Evaluator, Invocation, Kind, ObjectId, Part, Rendered, Slot, Value};
 use crate::model::{Literal, Piece, Span, Text};
+use crate::project::Source;
 use crate::syntax::{self, Dialect, Flavour, HOLE, Language};
 
 const SCRIPT: Language = Language::Script(Dialect::JavaScript);
@@ -12,10 +13,10 @@ const MARKUP: Language = Language::Markup(Flavour::Html);
 pub type Candidate<'a> = (Value<'a>, Language);
 
 /// A string in `source` that holds none of these words is no part of a script or a form that makes a tool.
-pub fn telling_words(source: &str) -> Vec<&'static str> {
-    let may_register = REGISTERING.iter().any(|method| source.contains(method));
+pub fn telling_words(source: &Source) -> Vec<&'static str> {
+    let may_register = REGISTERING.iter().any(|method| source.holds(method));
     let words = ["toolname"].into_iter().chain(may_register.then_some("modelContext"));
-    words.filter(|word| source.contains(word)).collect()
+    words.filter(|word| source.holds(word)).collect()
 }
 
 /// In markup, a script's own text has been parsed already.

@@ -138,7 +138,7 @@ impl<'a> Page<'a> {
         for (value, language) in candidates {
             for option in value.options() {
                 let Value::String(text) = option else { continue };
-                let Some(first) = text.fragments().next().map(|known| known.span()) else { continue };
+                let Some(first) = text.first_span() else { continue };
                 if self.state.borrow_mut().embedded.insert((first, text.known_length()))
                     && let Some(module) = embedded::parse(option, language, span)
                 {

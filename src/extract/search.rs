@@ -169,7 +169,7 @@ impl<'s> Search<'s> {
             .described_objects
             .iter()
             .filter(|(_, keys)| keys.iter().any(|key| TELLING_KEYS.contains(&key.as_str())));
-        let words = embedded::telling_words(&file.source.text);
+        let words = embedded::telling_words(&file.source);
         let scripts = outline.long_strings.iter().filter(|(start, end)| {
             words.iter().any(|word| file.source.slice(start.at as usize..*end as usize).contains(word))
         });

@@ -259,7 +259,7 @@ impl<'a> Converter<'_, 'a> {
 
     fn object(&mut self, shape: &Value<'a>, span: Span) -> Value<'a> {
         let (properties, mut required) = (self.evaluator.allocate(Kind::Plain, span), Vec::new());
-        let rest = shape.unknown().copied().or_else(|| self.evaluator.object(shape.object()?).rest);
+        let rest = self.evaluator.rest_of(shape);
         // `z.object({ ...other.shape })`
         if let Some((other, "shape")) = rest.as_ref().and_then(Unknown::member) {
             let other = self.convert(other).json;

@@ -66,7 +66,7 @@ impl<'a> Evaluator<'a> {
     fn changing_method(&mut self, id: ObjectId, method: &str, arguments: Arguments<'_, 'a>) -> Option<Value<'a>> {
         let presence = self.presence_since(self.object(id).born);
         let Arguments { arena, span, .. } = arguments;
-        let added = |skipped| arguments.all.iter().skip(skipped).map(|item| (*item).under(&presence));
+        let added = |skipped| arguments.all.iter().skip(skipped).map(|item| item.under(&presence));
         let Kind::Array(items) = &mut self.object_mut(id).kind else { return None };
         let length = items.len();
         let is_certain = |items: &[Item]| presence.cause().is_none() && items.iter().all(Item::is_certain);
@@ -90,7 +90,7 @@ impl<'a> Evaluator<'a> {
                 return Some(self.array(removed, span));
             }
             "pop" | "shift" | "splice" | "fill" => {
-                let cause = arena.derived(presence.cause().map(|cause| (*cause).into()), span).as_cause(arena, span);
+                let cause = Unknown::made_from(arena, presence.cause().map(|cause| (*cause).into()), span);
                 let taken = arena.either(items.iter().map(|item| item.value), Some(cause));
                 items.extend(added(2));
                 put_in_doubt(items, &cause);
@@ -187,10 +187,7 @@ impl<'a> Evaluator<'a> {
                     items[start..end.max(start)].to_vec()
                 }
                 _ => {
-                    put_in_doubt(
-                        &mut items,
-                        &self.arena.derived([first, arguments.value(1)], span).as_cause(self.arena, span),
-                    );
+                    put_in_doubt(&mut items, &Unknown::made_from(self.arena, [first, arguments.value(1)], span));
                     items
                 }
             },
@@ -212,7 +209,7 @@ impl<'a> Evaluator<'a> {
     fn each(&mut self, items: &[Item<'a>], callback: &Value<'a>, list: &Value<'a>, span: Span) -> Vec<Item<'a>> {
         let mut doubt: Option<Unknown> = None;
         let results = items.iter().enumerate().map(|(index, item)| {
-            doubt = doubt.take().or_else(|| item.presence.cause().copied());
+            doubt = doubt.or(item.presence.cause().copied());
             let index = doubt.as_ref().map_or(Value::Number(index as f64), |it| it.derived(self.arena));
             let given = [item.value, index, *list].map(|value| Item::one(value, item.span));
             item.with(self.as_often_as(&item.presence, |this| this.call(callback, &Value::Undefined, &given, span)))

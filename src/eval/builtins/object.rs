@@ -76,7 +76,7 @@ impl<'a> Evaluator<'a> {
                 };
                 entries.push((self.arena.text(slot.key, slot.key_span), item.under(&shared)));
             }
-            if let Some(rest) = option.object().and_then(|id| self.object(id).rest).or(option.unknown().copied()) {
+            if let Some(rest) = self.rest_of(option) {
                 entries.extend(self.items(&rest.into(), span).into_iter().map(|item| (rest.derived(self.arena), item)));
             }
         }
@@ -137,7 +137,7 @@ impl<'a> Evaluator<'a> {
             ("parse", Value::String(text)) if arguments.all.len() == 1 => match self.stringified {
                 Some((last, original)) if last.is_same(text) => Some(self.clone_deeply(&original, span)),
                 _ => {
-                    let written = text.fragments().next().map_or(span, |known| known.span());
+                    let written = text.first_span().unwrap_or(span);
                     Some(self.value_of_json(&serde_json::from_str(&text.exact()?).ok()?, written))
                 }
             },

@@ -42,7 +42,7 @@ impl<'a> Evaluator<'a> {
                 string.slice(self.arena, byte_offset(&text, start)?..byte_offset(&text, end.max(start))?),
             ))
         };
-        let written = string.fragments().next().map_or(span, |known| known.span());
+        let written = string.first_span().unwrap_or(span);
         let only = || first.exact().filter(|_| arguments.all.len() == 1);
         let position =
             |found: Option<usize>| Value::Number(found.map_or(-1.0, |at| text[..at].encode_utf16().count() as f64));
