@@ -16,6 +16,7 @@ mod model;
 mod project;
 mod report;
 mod rules;
+mod sieve;
 mod syntax;
 
 pub use cli::main;

@@ -20,11 +20,15 @@ pub struct Arena {
 
 impl Arena {
     pub(super) fn keep<T: Copy>(&self, value: T) -> &T {
-        self.bump.alloc(value)
+        self.bump.alloc_with(|| value)
+    }
+
+    pub(super) fn keep_each<T: Copy>(&self, values: impl ExactSizeIterator<Item = T>) -> &[T] {
+        self.bump.alloc_slice_fill_iter(values)
     }
 
     pub(super) fn keep_all<T: Copy>(&self, values: &[T]) -> &[T] {
-        self.bump.alloc_slice_copy(values)
+        self.keep_each(values.iter().copied())
     }
 
     pub fn keep_text<'a>(&'a self, text: impl Into<Cow<'a, str>>) -> &'a str {

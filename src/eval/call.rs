@@ -1,5 +1,7 @@
 //! Calls, and their hand-over to the project's own functions, to built-ins and to the host.
 
+use smallvec::SmallVec;
+
 use super::scope::ScopeId;
 use super::{Arena, Doubt, Evaluator, Item, Kind, ObjectId, Origin, Presence, Reason, Unknown, Value};
 use crate::model::Span;
@@ -114,15 +116,19 @@ impl<'a> Evaluator<'a> {
             return result;
         }
         // Unknown options stay together, as they do when a property is read.
-        let (unknown, known): (Vec<Value>, Vec<Value>) =
-            base.options().iter().copied().partition(|it| it.unknown().is_some());
-        let receivers: Vec<Value> =
-            known.into_iter().chain((!unknown.is_empty()).then(|| self.arena.either(unknown, None))).collect();
+        let options =
+            |is_unknown| base.options().iter().copied().filter(move |it| it.unknown().is_some() == is_unknown);
+        let unknown = options(true).next().map(|_| self.arena.either(options(true), None));
+        let receivers: SmallVec<[Value; 4]> = options(false).chain(unknown).collect();
         self.for_each_option(&receivers, base, span, |this, receiver| match this.get(receiver, method, span) {
             Value::Undefined => {
                 this.builtin_method(receiver, method, arguments, span).unwrap_or_else(|| match receiver {
                     Value::Undefined | Value::Null => Value::Undefined,
-                    _ => self.arena.derived([*receiver].into_iter().chain(arguments.iter().map(|it| it.value)), span),
+                    _ => {
+                        let sources: SmallVec<[Value; 4]> =
+                            [*receiver].into_iter().chain(arguments.iter().map(|it| it.value)).collect();
+                        self.arena.derived(sources, span)
+                    }
                 })
             }
             callee => this.call(&callee, receiver, arguments, span),
@@ -141,9 +147,8 @@ impl<'a> Evaluator<'a> {
             return run(self, only);
         }
         let cause = whole.as_cause(self.arena, span);
-        let results: Vec<Value> =
-            options.iter().map(|option| self.within(Some(Doubt::Open(cause)), |this| run(this, option))).collect();
-        self.arena.either(results, Some(cause))
+        let (arena, doubt) = (self.arena, Some(Doubt::Open(cause)));
+        arena.either(options.iter().map(|option| self.within(doubt, |this| run(this, option))), Some(cause))
     }
 
     fn call_any(
@@ -196,7 +201,7 @@ impl<'a> Evaluator<'a> {
                             evaluator.call_object(id, this, &arguments, span)
                         })
                     }
-                    None => self.results(id, this, arguments, span).0,
+                    None => self.call_closure(id, this, arguments, span),
                 }
             }
             Kind::Bound(bound) => {

@@ -17,9 +17,9 @@ impl Value<'_> {
     pub fn to_number(self) -> Option<f64> {
         match self {
             Value::Undefined => Some(f64::NAN),
-            Value::Null => Some(0.0),
-            Value::Bool(value) => Some(f64::from(value)),
-            Value::Number(number) => Some(number),
+            Value::Null | Value::False => Some(0.0),
+            Value::True => Some(1.0),
+            Value::Number(number) => Some(number.get()),
             Value::String(text) => match text.exact()?.trim() {
                 "" => Some(0.0),
                 digits if digits.contains(|c: char| c.is_ascii_alphabetic()) => None,
@@ -37,8 +37,9 @@ impl<'a> Evaluator<'a> {
             (Value::String(string), _) => return *string,
             (Value::Undefined, _) => "undefined".to_owned(),
             (Value::Null, _) => "null".to_owned(),
-            (Value::Bool(value), _) => value.to_string(),
-            (Value::Number(number), _) => format_number(*number),
+            (Value::False, _) => "false".to_owned(),
+            (Value::True, _) => "true".to_owned(),
+            (Value::Number(number), _) => format_number(number.get()),
             (Value::BigInt(digits), _) => digits.to_string(),
             (_, Some(Kind::RegExp(regexp))) => format!("/{}/{}", regexp.source, regexp.flags),
             (_, Some(Kind::Array(items))) => {
@@ -111,7 +112,7 @@ impl<'a> Evaluator<'a> {
             None if matches!(value, Value::Undefined) => Field::Absent,
             None => Field::Unknown(gap()),
             Some(string) => {
-                let is_exact = value.options().len() == 1 && string.holes().next().is_none();
+                let is_exact = value.options().len() == 1 && !string.has_holes();
                 let gap = (!is_exact).then(|| string.holes().next().map_or_else(gap, |hole| hole.explain()));
                 let is_empty = string.known_length() == 0;
                 let is_spelt = |known: &&Fragment| is_empty || !known.text.is_empty();

@@ -19,8 +19,8 @@ impl<'a> Evaluator<'a> {
         match &expr.kind {
             ExprKind::Undefined => Value::Undefined,
             ExprKind::Null => Value::Null,
-            ExprKind::Bool(value) => Value::Bool(*value),
-            ExprKind::Number(number) => Value::Number(*number),
+            ExprKind::Bool(value) => Value::from(*value),
+            ExprKind::Number(number) => Value::from(*number),
             ExprKind::BigInt(digits) => Value::BigInt(digits),
             ExprKind::String(literal) => self.arena.literal(literal),
             ExprKind::RegExp(regexp) => self.regexp(&regexp.source, &regexp.flags, span),
@@ -62,7 +62,7 @@ impl<'a> Evaluator<'a> {
                 {
                     self.delete(&base, key, span);
                 }
-                Value::Bool(true)
+                Value::True
             }
             ExprKind::Unary(operator, operand) => {
                 let operand = self.eval(operand, scope);

@@ -5,6 +5,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::Span;
+use crate::sieve::Sieve;
 use crate::syntax::ir::Name;
 use crate::syntax::{Definition, Mention, Outline, name_hash};
 
@@ -57,7 +58,8 @@ impl Focus {
             if wanted.is_empty() || distance > NEAREST_CALLERS && sought.len() > MOST_NAMES {
                 break;
             }
-            for mention in &outline.mentions {
+            let sieve: Sieve<16> = wanted.keys().copied().collect();
+            for mention in outline.mentions.iter().filter(|it| sieve.may_hold(it.name)) {
                 for reach in wanted.get(&mention.name).into_iter().flatten().filter(|it| it.range.contains(&mention.at))
                 {
                     focus.used.insert(mention.name);

@@ -16,28 +16,53 @@ pub(super) struct Frame<'a> {
     pub turn_start: u32,
     regions: usize,
     is_detour: bool,
-    /// Each result, and whether only a missing feature leads to it.
-    results: Vec<(Item<'a>, bool)>,
     condition: Option<Unknown<'a>>,
     yielded: Vec<Item<'a>>,
 }
 
+pub(super) struct Return<'a> {
+    item: Item<'a>,
+    /// Only a missing feature leads to it.
+    is_unexpected: bool,
+}
+
 impl<'a> Evaluator<'a> {
-    /// Calls a closure, and gives its result and each value that it may return.
+    pub(super) fn call_closure(
+        &mut self,
+        id: ObjectId,
+        this: &Value<'a>,
+        arguments: &[Item<'a>],
+        span: Span,
+    ) -> Value<'a> {
+        let earlier = self.returns.len();
+        let result = self.run_closure(id, this, arguments, span);
+        self.returns.truncate(earlier);
+        result
+    }
+
+    /// Calls a closure, and gives each value that it may return.
     pub(super) fn results(
         &mut self,
         id: ObjectId,
         this: &Value<'a>,
         arguments: &[Item<'a>],
         span: Span,
-    ) -> (Value<'a>, Vec<Item<'a>>) {
+    ) -> Vec<Item<'a>> {
+        let earlier = self.returns.len();
+        self.run_closure(id, this, arguments, span);
+        self.returns.drain(earlier..).map(|it| it.item).collect()
+    }
+
+    /// Leaves what the closure may return in `returns`.
+    fn run_closure(&mut self, id: ObjectId, this: &Value<'a>, arguments: &[Item<'a>], span: Span) -> Value<'a> {
         let Kind::Function(function, outer) = self.object(id).kind else {
             let result = self.call_object(id, this, arguments, span);
-            return (result, vec![Item::one(result, span)]);
+            self.returns.push(Return { item: Item::one(result, span), is_unexpected: false });
+            return result;
         };
         let is_detour = !self.is_in_focus(function.span, outer);
         if let Some(stand_in) = self.result_without_running(function, arguments, is_detour, span) {
-            return (stand_in, Vec::new());
+            return stand_in;
         }
         let starts_detour = is_detour && !self.frames.last().is_some_and(|frame| frame.is_detour);
         let ration = if starts_detour { self.detour_ration() } else { usize::MAX / 2 };
@@ -55,7 +80,7 @@ impl<'a> Evaluator<'a> {
             // It was cut short by its caller's ration, and is entered again later with steps of its own.
             self.object_mut(id).was_called = false;
         }
-        ran.unwrap_or_else(|| (self.arena.opaque(Reason::Limit, span), Vec::new()))
+        ran.unwrap_or_else(|| self.arena.opaque(Reason::Limit, span))
     }
 
     fn result_without_running(
@@ -114,38 +139,30 @@ impl<'a> Evaluator<'a> {
         this: &Value<'a>,
         arguments: &[Item<'a>],
         is_detour: bool,
-    ) -> (Value<'a>, Vec<Item<'a>>) {
-        let (span, start) = (function.span, self.scope(scope).born);
-        let regions = self.regions.len();
-        let (results, yielded) = (Vec::new(), Vec::new());
-        self.frames.push(Frame {
-            function: span,
-            start,
-            turn_start: start,
-            regions,
-            is_detour,
-            results,
-            condition: None,
-            yielded,
-        });
+    ) -> Value<'a> {
+        let (span, start, regions, earlier) =
+            (function.span, self.scope(scope).born, self.regions.len(), self.returns.len());
+        let (condition, yielded) = (None, Vec::new());
+        self.frames.push(Frame { function: span, start, turn_start: start, regions, is_detour, condition, yielded });
         self.bind_parameters(function, scope, this, arguments);
         let flow = self.run_body(&function.body, scope);
-        let Some(mut frame) = self.frames.pop() else { unreachable!("the frame was pushed above") };
+        let Some(frame) = self.frames.pop() else { unreachable!("the frame was pushed above") };
         if function.is_generator {
-            return (self.array(frame.yielded, span), Vec::new());
+            self.returns.truncate(earlier);
+            return self.array(frame.yielded, span);
         }
         if !flow.ends {
-            frame.results.push((Item::one(Value::Undefined, span), matches!(flow.doubt, Some(Doubt::Unexpected(_)))));
+            let is_unexpected = matches!(flow.doubt, Some(Doubt::Unexpected(_)));
+            self.returns.push(Return { item: Item::one(Value::Undefined, span), is_unexpected });
         }
-        let is_give_up =
-            |(item, is_unexpected): &(Item, bool)| *is_unexpected && item.value.truthiness() == Some(false);
-        if !frame.results.iter().all(is_give_up) {
-            frame.results.retain(|result| !is_give_up(result));
+        let is_give_up = |it: &Return| it.is_unexpected && it.item.value.truthiness() == Some(false);
+        if !self.returns[earlier..].iter().all(is_give_up) {
+            self.returns.extract_if(earlier.., |it| is_give_up(it)).for_each(drop);
         }
-        let results: Vec<Item> = frame.results.into_iter().map(|(item, _)| item).collect();
-        match results.is_empty() {
-            true => (self.arena.opaque(Reason::NotModelled, span), results),
-            false => (self.arena.either(results.iter().map(|item| item.value), frame.condition), results),
+        match &self.returns[earlier..] {
+            [] => self.arena.opaque(Reason::NotModelled, span),
+            [only] if frame.condition.is_none() => only.item.value,
+            several => self.arena.either(several.iter().map(|it| it.item.value), frame.condition),
         }
     }
 
@@ -182,7 +199,8 @@ impl<'a> Evaluator<'a> {
         if frame.condition.is_none() {
             frame.condition = own_regions.first().map(|region| *region.doubt.cause());
         }
-        frame.results.push((result, own_regions.iter().any(|region| matches!(region.doubt, Doubt::Unexpected(_)))));
+        let is_unexpected = own_regions.iter().any(|region| matches!(region.doubt, Doubt::Unexpected(_)));
+        self.returns.push(Return { item: result, is_unexpected });
     }
 
     pub(super) fn note_yield(&mut self, items: &[Item<'a>]) {

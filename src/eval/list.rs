@@ -13,7 +13,7 @@ impl<'a> Evaluator<'a> {
                 let pair = |(key, item): (Value<'a>, Item<'a>)| item.with(self.array_of([key, item.value], item.span));
                 entries.into_iter().map(pair).collect()
             }
-            (Value::Undefined | Value::Null | Value::Bool(_), _) => Vec::new(),
+            (Value::Undefined | Value::Null | Value::False | Value::True, _) => Vec::new(),
             (Value::String(_), _) if let Some(text) = value.exact().filter(|text| text.len() < 1 << 16) => {
                 text.chars().map(|c| Item::one(self.arena.text(c.encode_utf8(&mut [0; 4]), span), span)).collect()
             }
@@ -52,7 +52,7 @@ pub(super) fn count<'a: 'i, 'i>(arena: &'a Arena, items: impl Iterator<Item = &'
     }
     // Of many counts, the ends are enough to loop over the list and to know that its length is in doubt.
     let counts =
-        (least..=most).rev().filter(|&count| count < least + 6 || count == most).map(|it| Value::Number(it as f64));
+        (least..=most).rev().filter(|&count| count < least + 6 || count == most).map(|it| Value::from(it as f64));
     arena.either(counts.chain(more), condition.copied())
 }
 

@@ -8,6 +8,7 @@ mod call;
 mod class;
 mod convert;
 mod effort;
+mod either;
 mod element;
 mod expression;
 mod focus;
@@ -89,11 +90,15 @@ pub struct Evaluator<'a> {
     pub arena: &'a Arena,
     objects: Vec<Object<'a>>,
     scopes: Vec<scope::Scope<'a>>,
+    /// The emptied maps of scopes that have ended.
+    spare_variables: Vec<names::NameMap<'a, scope::Variable<'a>>>,
     modules: Vec<module::Instance<'a>>,
     module_of_file: FxHashMap<FileId, usize>,
     globals: ObjectId,
     regions: Vec<Region<'a>>,
     frames: Vec<function::Frame<'a>>,
+    /// What each running function may return, the innermost last.
+    returns: Vec<function::Return<'a>>,
     scene: scene::Scene,
     agenda: scene::Agenda<'a>,
     patterns: builtins::Patterns<'a>,
@@ -132,11 +137,13 @@ impl<'a> Evaluator<'a> {
             arena,
             objects: Vec::new(),
             scopes: Vec::new(),
+            spare_variables: Vec::new(),
             modules: Vec::new(),
             module_of_file: FxHashMap::default(),
             globals: ObjectId(0),
             regions: Vec::new(),
             frames: Vec::new(),
+            returns: Vec::new(),
             scene: scene::Scene::default(),
             agenda: scene::Agenda::default(),
             patterns: builtins::Patterns::default(),

@@ -307,7 +307,7 @@ impl<'a> Evaluator<'a> {
         if self.object(self.globals).properties.contains_key(name) {
             let value = self.slot(self.globals, name, span).value;
             // Any script may change a global flag.
-            let is_flag = value.options().iter().all(|it| it.is_nullish() || matches!(it, Value::Bool(_)));
+            let is_flag = value.options().iter().all(|it| it.is_nullish() || it.is_boolean());
             return Some(if is_flag {
                 self.arena.either([value, self.arena.opaque(Reason::Changes, span)], None)
             } else {

@@ -2,6 +2,7 @@
 
 use hashbrown::HashTable;
 
+use crate::sieve::Sieve;
 use crate::syntax::name_hash;
 
 /// Up to this many entries, a search is quicker than an index, which costs an allocation.
@@ -11,6 +12,7 @@ const MOST_UNINDEXED: usize = 12;
 #[derive(Clone, Debug)]
 pub struct NameMap<'a, V> {
     entries: Vec<(u64, &'a str, V)>,
+    sieve: Sieve<1>,
     index: Option<Box<HashTable<usize>>>,
 }
 
@@ -26,19 +28,22 @@ impl<'s> From<&'s str> for Sought<'s> {
 
 impl<V> Default for NameMap<'_, V> {
     fn default() -> Self {
-        Self { entries: Vec::new(), index: None }
+        Self { entries: Vec::new(), sieve: Sieve::default(), index: None }
     }
 }
 
 impl<'a, V> NameMap<'a, V> {
+    #[inline(always)]
     fn position(&self, Sought(hash, name): Sought) -> Option<usize> {
-        let is_it = |entry: &(u64, &'a str, V)| entry.0 == hash && entry.1 == name;
+        let is_it = |entry: &(u64, &'a str, V)| entry.0 == hash && (std::ptr::eq(entry.1, name) || entry.1 == name);
         match &self.index {
+            _ if !self.sieve.may_hold(hash) => None,
             Some(index) => index.find(hash, |&at| is_it(&self.entries[at])).copied(),
-            None => self.entries.iter().position(is_it),
+            None => self.entries.iter().rposition(is_it),
         }
     }
 
+    #[inline(always)]
     pub fn find(&self, name: Sought) -> Option<&V> {
         self.position(name).map(|at| &self.entries[at].2)
     }
@@ -51,6 +56,7 @@ impl<'a, V> NameMap<'a, V> {
         self.get(name).is_some()
     }
 
+    #[inline]
     pub fn insert(&mut self, name: &'a str, value: V) {
         let sought = Sought::from(name);
         if let Some(at) = self.position(sought) {
@@ -58,17 +64,24 @@ impl<'a, V> NameMap<'a, V> {
             return;
         }
         self.entries.push((sought.0, name, value));
-        self.extend_index();
+        self.sieve.add(sought.0);
+        if self.len() > MOST_UNINDEXED {
+            self.extend_index();
+        }
     }
 
     fn extend_index(&mut self) {
         let entries = &self.entries;
-        if entries.len() > MOST_UNINDEXED {
-            let index = self.index.get_or_insert_with(|| Box::new(HashTable::with_capacity(entries.capacity())));
-            for at in index.len()..entries.len() {
-                index.insert_unique(entries[at].0, at, |&at| entries[at].0);
-            }
+        let index = self.index.get_or_insert_with(|| Box::new(HashTable::with_capacity(entries.capacity())));
+        for at in index.len()..entries.len() {
+            index.insert_unique(entries[at].0, at, |&at| entries[at].0);
         }
+    }
+
+    /// Keeps its memory.
+    pub fn clear(&mut self) {
+        self.entries.clear();
+        (self.sieve, self.index) = Default::default();
     }
 
     pub fn len(&self) -> usize {
@@ -81,8 +94,9 @@ impl<'a, V> NameMap<'a, V> {
 
     pub fn retain(&mut self, mut keeps: impl FnMut(&str) -> bool) {
         self.entries.retain(|(_, name, _)| keeps(name));
-        self.index = None;
-        self.extend_index();
+        if self.index.take().is_some() {
+            self.extend_index();
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&'a str, &V)> + Clone {

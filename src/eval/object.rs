@@ -10,7 +10,7 @@ use crate::syntax::ir;
 pub(super) const LONGEST_PROTOTYPE_CHAIN: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct ObjectId(pub(super) u32);
+pub struct ObjectId(pub(super) usize);
 
 pub struct Object<'a> {
     pub kind: Kind<'a>,
@@ -88,11 +88,11 @@ impl Kind<'_> {
 
 impl<'a> Evaluator<'a> {
     pub fn object(&self, id: ObjectId) -> &Object<'a> {
-        &self.objects[id.0 as usize]
+        &self.objects[id.0]
     }
 
     pub fn object_mut(&mut self, id: ObjectId) -> &mut Object<'a> {
-        &mut self.objects[id.0 as usize]
+        &mut self.objects[id.0]
     }
 
     pub fn kind(&self, value: &Value<'a>) -> Option<&Kind<'a>> {
@@ -109,7 +109,7 @@ impl<'a> Evaluator<'a> {
         }
         let (born, properties) = (self.next_time(), NameMap::default());
         self.objects.push(Object { kind, span, properties, rest: None, prototype: None, born, was_called: false });
-        ObjectId(self.objects.len() as u32 - 1)
+        ObjectId(self.objects.len() - 1)
     }
 
     pub fn array(&mut self, items: Vec<Item<'a>>, span: Span) -> Value<'a> {
@@ -158,10 +158,10 @@ impl<'a> Evaluator<'a> {
                 if key == "length"
                     && let Some(text) = string.exact() =>
             {
-                Value::Number(text.encode_utf16().count() as f64)
+                Value::from(text.encode_utf16().count() as f64)
             }
             Value::String(_) if let Ok(index) = key.parse::<f64>() => {
-                self.call_method(base, "at", &[Item::one(Value::Number(index), span)], span)
+                self.call_method(base, "at", &[Item::one(Value::from(index), span)], span)
             }
             Value::Either(either) => {
                 // The unknown options stay together, so that a call sees all the receivers that it may have.

@@ -19,8 +19,8 @@ impl<'a> Evaluator<'a> {
                 Some(name) => self.arena.text(name, span),
                 None => self.arena.unknown(Origin::TypeOf(*option), span),
             }),
-            Unary::Negate => operand.map(|it| it.to_number().map_or_else(unknown, |number| Value::Number(-number))),
-            Unary::Plus => operand.map(|it| it.to_number().map_or_else(unknown, Value::Number)),
+            Unary::Negate => operand.map(|it| it.to_number().map_or_else(unknown, |number| Value::from(-number))),
+            Unary::Plus => operand.map(|it| it.to_number().map_or_else(unknown, Value::from)),
             Unary::Other => unknown(),
         }
     }
@@ -28,7 +28,7 @@ impl<'a> Evaluator<'a> {
     pub fn type_of(&self, value: &Value<'a>) -> Option<&'static str> {
         Some(match value {
             Value::Undefined => "undefined",
-            Value::Bool(_) => "boolean",
+            Value::False | Value::True => "boolean",
             Value::Number(_) => "number",
             Value::BigInt(_) => "bigint",
             Value::String(_) => "string",
@@ -76,7 +76,7 @@ impl<'a> Evaluator<'a> {
         let (subject, holds_if_absent) = match (tested.unknown().map(|it| it.origin()), against) {
             (Some(Origin::TypeOf(subject)), _) => (subject, against.exact()? == "undefined"),
             (_, Value::Undefined | Value::Null) => (tested, true),
-            (Some(Origin::Test { .. }), Value::Bool(expected)) => (tested, !expected),
+            (Some(Origin::Test { .. }), Value::False | Value::True) => (tested, matches!(against, Value::False)),
             _ => return None,
         };
         self.expectation(subject).map(|_| presence_test(self.arena, subject, holds_if_absent != negated, span))
@@ -85,13 +85,13 @@ impl<'a> Evaluator<'a> {
     fn apply(&mut self, operator: Binary, left: &Value<'a>, right: &Value<'a>, span: Span) -> Option<Value<'a>> {
         let is_text = |value: &Value| matches!(value, Value::String(_) | Value::Object(_));
         let arithmetic =
-            |compute: fn(f64, f64) -> f64| Some(Value::Number(compute(left.to_number()?, right.to_number()?)));
+            |compute: fn(f64, f64) -> f64| Some(Value::from(compute(left.to_number()?, right.to_number()?)));
         let compare = |accept: fn(Ordering) -> bool| {
             let order = match (left.exact(), right.exact()) {
                 (Some(left), Some(right)) => Some(left.encode_utf16().cmp(right.encode_utf16())),
                 _ => left.to_number()?.partial_cmp(&right.to_number()?),
             };
-            Some(Value::Bool(order.is_some_and(accept)))
+            Some(Value::from(order.is_some_and(accept)))
         };
         match operator {
             Binary::Add if is_text(left) || is_text(right) => {
@@ -103,7 +103,7 @@ impl<'a> Evaluator<'a> {
             Binary::Divide => arithmetic(|a, b| a / b),
             Binary::Remainder => arithmetic(|a, b| a % b),
             Binary::Power => arithmetic(f64::powf),
-            Binary::Equal { strict, negated } => Some(Value::Bool(equals(left, right, strict)? != negated)),
+            Binary::Equal { strict, negated } => Some(Value::from(equals(left, right, strict)? != negated)),
             Binary::Less => compare(Ordering::is_lt),
             Binary::LessOrEqual => compare(Ordering::is_le),
             Binary::Greater => compare(Ordering::is_gt),
@@ -112,7 +112,7 @@ impl<'a> Evaluator<'a> {
                 let key = self.property_key(left, span)?;
                 Some(self.has_property(right, key, span))
             }
-            Binary::InstanceOf => self.is_instance(left, right, span).map(Value::Bool),
+            Binary::InstanceOf => self.is_instance(left, right, span).map(Value::from),
             Binary::Other => None,
         }
     }
@@ -121,7 +121,7 @@ impl<'a> Evaluator<'a> {
         let is_listed = base.object().is_some_and(|id| self.object(id).properties.contains_key(key));
         self.get(base, key, span).map(|value| match value {
             Value::Unknown(_) if !is_listed => presence_test(self.arena, value, false, span),
-            _ => Value::Bool(is_listed || !matches!(value, Value::Undefined)),
+            _ => Value::from(is_listed || !matches!(value, Value::Undefined)),
         })
     }
 
@@ -150,7 +150,7 @@ impl<'a> Evaluator<'a> {
 /// `!!value`, or `!value` when negated.
 pub(super) fn presence_test<'a>(arena: &'a Arena, value: &Value<'a>, negated: bool, span: Span) -> Value<'a> {
     match value.truthiness() {
-        Some(truthy) => Value::Bool(truthy != negated),
+        Some(truthy) => Value::from(truthy != negated),
         None => arena.unknown(Origin::Test { subject: *value, negated }, span),
     }
 }
@@ -159,8 +159,8 @@ pub(super) fn presence_test<'a>(arena: &'a Arena, value: &Value<'a>, negated: bo
 pub(super) fn equals<'a>(left: &Value<'a>, right: &Value<'a>, strict: bool) -> Option<bool> {
     match (left, right) {
         (Value::Unknown(_) | Value::Either(_), _) | (_, Value::Unknown(_) | Value::Either(_)) => None,
-        (Value::Number(left), Value::Number(right)) => Some(left == right),
-        (Value::String(left), Value::String(right)) => Some(left.exact()? == right.exact()?),
+        (Value::Number(left), Value::Number(right)) => Some(left.get() == right.get()),
+        (Value::String(left), Value::String(right)) => left.equals(right),
         _ if strict || std::mem::discriminant(left) == std::mem::discriminant(right) => Some(left.is_same(right)),
         _ if left.is_nullish() || right.is_nullish() => Some(left.is_nullish() && right.is_nullish()),
         _ => Some(left.to_number()? == right.to_number()?),

@@ -252,7 +252,7 @@ impl<'a> Evaluator<'a> {
             if !std::mem::replace(&mut this.object_mut(id).was_called, true) {
                 // What the set-up above made is older than this call, and other code may have changed it.
                 this.scene.start = this.next_time();
-                this.within(doubt, |this| this.results(id, &receiver, &arguments, span));
+                this.within(doubt, |this| this.call_closure(id, &receiver, &arguments, span));
             }
         });
     }
@@ -294,7 +294,7 @@ impl<'a> Evaluator<'a> {
         self.step_limit = self.steps + steps;
         self.in_scene(&Scene { follows_everything: true, ..Scene::default() }, None, Vec::new(), |evaluator| {
             let doubt = Some(Doubt::Open(Value::Undefined.as_cause(self.arena, span)));
-            let returned = evaluator.within(doubt, |evaluator| evaluator.results(function, this, arguments, span).1);
+            let returned = evaluator.within(doubt, |evaluator| evaluator.results(function, this, arguments, span));
             results = evaluator.has_steps().then_some(returned);
         });
         self.step_limit = self.steps + steps;

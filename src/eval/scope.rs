@@ -42,7 +42,8 @@ impl<'a> Evaluator<'a> {
 
     pub(super) fn new_scope(&mut self, parent: Option<ScopeId>, module: usize) -> ScopeId {
         let born = self.next_time();
-        self.scopes.push(Scope { parent, module, born, variables: NameMap::default(), is_captured: false });
+        let variables = self.spare_variables.pop().unwrap_or_default();
+        self.scopes.push(Scope { parent, module, born, variables, is_captured: false });
         ScopeId(self.scopes.len() as u32 - 1)
     }
 
@@ -54,12 +55,19 @@ impl<'a> Evaluator<'a> {
     pub(super) fn in_child_scope<T>(&mut self, parent: ScopeId, run: impl FnOnce(&mut Self, ScopeId) -> T) -> T {
         let scope = self.child_scope(parent);
         let result = run(self, scope);
-        match scope.0 as usize {
-            index if self.scopes[index].is_captured => {}
-            index if index + 1 == self.scopes.len() => drop(self.scopes.pop()),
-            index => self.scopes[index].variables = NameMap::default(),
-        }
+        self.release(scope);
         result
+    }
+
+    fn release(&mut self, ScopeId(index): ScopeId) {
+        let scope = &mut self.scopes[index as usize];
+        if !scope.is_captured {
+            scope.variables.clear();
+            self.spare_variables.push(std::mem::take(&mut scope.variables));
+            if index as usize + 1 == self.scopes.len() {
+                self.scopes.pop();
+            }
+        }
     }
 
     pub(super) fn capture(&mut self, scope: ScopeId) {
@@ -112,10 +120,15 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The variable that `name` means in `scope`, and the scope that holds it.
+    #[inline]
     pub(super) fn variable(&self, scope: ScopeId, name: &str) -> Option<(ScopeId, &Variable<'a>)> {
-        let sought = Sought::from(name);
-        std::iter::successors(Some(scope), |&id| self.scope(id).parent)
-            .find_map(|id| Some((id, self.scope(id).variables.find(sought)?)))
+        let (sought, mut holder) = (Sought::from(name), scope);
+        loop {
+            match self.scope(holder).variables.find(sought) {
+                Some(variable) => return Some((holder, variable)),
+                None => holder = self.scope(holder).parent?,
+            }
+        }
     }
 
     pub(super) fn lookup(&mut self, scope: ScopeId, name: &'a str, span: Span) -> Value<'a> {
@@ -126,16 +139,7 @@ impl<'a> Evaluator<'a> {
                 let (value, module, born) = (self.read_cell(cell), scope.module, scope.born);
                 self.allow_for_change(value, name, module, born, span)
             }
-            &Variable::Pending(declaration) => {
-                let born = scope.born;
-                self.as_if_at(born, |this| this.run_declaration(declaration, holder));
-                if !self.has_steps() {
-                    // The next reader may have more steps to spend.
-                    declaration.names.iter().for_each(|name| self.put(holder, name, Variable::Pending(declaration)));
-                    return self.arena.opaque(Reason::Limit, span);
-                }
-                self.lookup(holder, name, span)
-            }
+            &Variable::Pending(declaration) => self.work_out(declaration, holder, name, span),
             &Variable::Import(position, binding) => {
                 let (index, module) = (scope.module, self.module_of(holder));
                 self.imported(index, position, &module.imports[position].bindings[binding].1, span)
@@ -144,7 +148,19 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    #[cold]
+    fn work_out(&mut self, declaration: &'a Declaration, holder: ScopeId, name: &'a str, span: Span) -> Value<'a> {
+        self.as_if_at(self.scope(holder).born, |this| this.run_declaration(declaration, holder));
+        if !self.has_steps() {
+            // The next reader may have more steps to spend.
+            declaration.names.iter().for_each(|name| self.put(holder, name, Variable::Pending(declaration)));
+            return self.arena.opaque(Reason::Limit, span);
+        }
+        self.lookup(holder, name, span)
+    }
+
     /// State that other functions change may hold something else by the time that a callback reads it.
+    #[inline]
     pub(super) fn allow_for_change(
         &mut self,
         value: Value<'a>,

@@ -28,10 +28,11 @@ impl Snapshot {
             }
             Value::Undefined => return None,
             Value::Null => JsonKind::Null,
-            Value::Bool(value) => JsonKind::Bool(*value),
-            Value::Number(number) if number.is_finite() => JsonKind::Number(*number),
+            Value::False => JsonKind::Bool(false),
+            Value::True => JsonKind::Bool(true),
+            Value::Number(number) if number.get().is_finite() => JsonKind::Number(number.get()),
             Value::Number(number) => {
-                self.change(span, if number.is_nan() { "`NaN`" } else { "`Infinity`" }, "`null`", JsonKind::Null)
+                self.change(span, if number.get().is_nan() { "`NaN`" } else { "`Infinity`" }, "`null`", JsonKind::Null)
             }
             Value::BigInt(_) => self.fail(evaluator.arena, span, "a BigInt"),
             Value::Object(id) => return self.object(evaluator, *id, span),

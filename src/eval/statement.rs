@@ -163,7 +163,9 @@ impl<'a> Evaluator<'a> {
         };
         let value = value.unwrap_or_else(|| self.arena.opaque(Reason::Limit, test.span));
         match self.truth(&value, test.span) {
-            Truth::Known(_) if self.changeable_reads != reads && matches!(value, Value::Bool(_) | Value::Number(_)) => {
+            Truth::Known(_)
+                if self.changeable_reads != reads && matches!(value, Value::False | Value::True | Value::Number(_)) =>
+            {
                 let changes = self.arena.opaque(Reason::Changes, test.span);
                 (changes, self.truth(&changes, test.span))
             }
@@ -225,7 +227,7 @@ impl<'a> Evaluator<'a> {
             let (mut skips_test, first_step) = (!repeat.tests_first, this.steps);
             loop {
                 let skipped = std::mem::take(&mut skips_test);
-                let test = if skipped { Value::Bool(true) } else { this.eval(&repeat.test, scope) };
+                let test = if skipped { Value::True } else { this.eval(&repeat.test, scope) };
                 idle_turns =
                     if std::mem::replace(&mut progress, this.progress) == this.progress { idle_turns + 1 } else { 0 };
                 let idle_steps = this.wasted_steps().min(this.steps.saturating_sub(first_step));

@@ -16,7 +16,8 @@ pub struct Str<'a>(&'a Content<'a>);
 struct Content<'a> {
     parts: &'a [Part<'a>],
     known_length: u32,
-    has_holes: bool,
+    /// The longest of its holes', and so 0 if it has none.
+    history: u8,
 }
 
 #[derive(Clone, Copy)]
@@ -80,13 +81,21 @@ impl<'a> Str<'a> {
     }
 
     pub fn holes(&self) -> impl Iterator<Item = &'a Unknown<'a>> + use<'a> {
-        let parts = if self.0.has_holes { self.parts() } else { &[] };
+        let parts = if self.has_holes() { self.parts() } else { &[] };
         parts.iter().filter_map(|part| if let Part::Hole(hole) = part { Some(hole) } else { None })
     }
 
     /// Where its first known text is written.
     pub fn first_span(&self) -> Option<Span> {
         self.fragments().next().map(|known| known.span())
+    }
+
+    pub fn has_holes(&self) -> bool {
+        self.history() > 0
+    }
+
+    pub(super) fn history(&self) -> u8 {
+        self.0.history
     }
 
     pub fn known_length(&self) -> usize {
@@ -96,7 +105,7 @@ impl<'a> Str<'a> {
     pub fn exact(&self) -> Option<Cow<'a, str>> {
         match self.parts() {
             [Part::Known(only)] => Some(only.text.into()),
-            _ => (!self.0.has_holes).then(|| self.with_holes_as("").into()),
+            _ => (!self.has_holes()).then(|| self.with_holes_as("").into()),
         }
     }
 
@@ -132,12 +141,17 @@ impl<'a> Str<'a> {
     }
 
     pub fn is_same(&self, other: &Self) -> bool {
+        std::ptr::eq(self.0, other.0) || self.equals(other) == Some(true)
+    }
+
+    /// Nothing if either has a hole.
+    pub fn equals(&self, other: &Self) -> Option<bool> {
         let has_same_text = || match (self.parts(), other.parts()) {
             ([Part::Known(a)], [Part::Known(b)]) => a.text == b.text,
             _ => self.bytes_from_end().eq(other.bytes_from_end()),
         };
-        std::ptr::eq(self.0, other.0)
-            || self.known_length() == other.known_length() && !self.0.has_holes && !other.0.has_holes && has_same_text()
+        (!self.has_holes() && !other.has_holes())
+            .then(|| self.known_length() == other.known_length() && has_same_text())
     }
 
     /// Strings that were built from one another differ at their ends.
@@ -151,11 +165,20 @@ impl Arena {
         self.string_of_parts(&parts.into_iter().collect::<SmallVec<[Part; 8]>>())
     }
 
+    #[inline]
     pub(super) fn string_of_parts<'a>(&'a self, parts: &[Part<'a>]) -> Str<'a> {
-        let length = |part: &Part| if let Part::Known(known) = part { known.text.len() } else { 0 };
-        let known_length = parts.iter().map(length).sum::<usize>().try_into().unwrap_or(u32::MAX);
-        let has_holes = parts.iter().any(|part| matches!(part, Part::Hole(_)));
-        Str(self.keep(Content { parts: self.keep_all(parts), known_length, has_holes }))
+        let (mut length, mut history) = (0usize, 0);
+        for part in parts {
+            match part {
+                Part::Known(known) => length += known.text.len(),
+                Part::Hole(hole) => history = hole.history().max(history),
+            }
+        }
+        Str(self.keep(Content {
+            parts: self.keep_all(parts),
+            known_length: length.try_into().unwrap_or(u32::MAX),
+            history,
+        }))
     }
 
     pub(super) fn literal<'a>(&'a self, literal: &'a Arc<Literal>) -> Value<'a> {

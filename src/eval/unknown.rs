@@ -66,16 +66,34 @@ pub enum Reason<'a> {
 }
 
 impl<'a> Unknown<'a> {
+    #[inline(always)]
     pub(super) fn new(arena: &'a Arena, origin: Origin<'a>, span: Span) -> Self {
-        let mut history = 0;
-        origin.each_source(&mut |source| history = history.max(source.0.history + 1));
-        let origin = if history > LONGEST_HISTORY { Origin::Opaque(Reason::Limit) } else { origin };
-        Self(arena.keep(Node { origin, span, history: history % (LONGEST_HISTORY + 1) }))
+        match origin.history() {
+            before @ ..=LONGEST_HISTORY => Self(arena.keep(Node { origin, span, history: before + 1 })),
+            _ => Self(arena.keep(Node { origin: Origin::Opaque(Reason::Limit), span, history: 1 })),
+        }
     }
 
-    pub fn made_from(arena: &'a Arena, sources: impl IntoIterator<Item = Value<'a>>, span: Span) -> Self {
-        let sources: SmallVec<[Value; 4]> = sources.into_iter().collect();
-        Self::new(arena, Origin::Derived(arena.keep_all(&sources)), span)
+    pub fn made_from(
+        arena: &'a Arena,
+        sources: impl IntoIterator<Item = Value<'a>, IntoIter: ExactSizeIterator>,
+        span: Span,
+    ) -> Self {
+        Self::new(arena, Origin::Derived(arena.keep_each(sources.into_iter())), span)
+    }
+
+    /// The number of links in the longest chain of unknowns that ends in this one.
+    pub(super) fn history(&self) -> u8 {
+        self.0.history
+    }
+
+    /// Equal for unknowns that are the same.
+    pub(super) fn fingerprint(&self) -> u64 {
+        if let Origin::Opaque(_) = self.origin() {
+            0
+        } else {
+            (std::ptr::from_ref(self.0).addr() / size_of::<Node>()) as u64
+        }
     }
 
     pub fn origin(&self) -> &'a Origin<'a> {
@@ -203,6 +221,20 @@ impl<'a> Unknown<'a> {
 }
 
 impl<'a> Origin<'a> {
+    #[inline(always)]
+    fn history(&self) -> u8 {
+        match self {
+            Origin::Member { base: value, .. } | Origin::TypeOf(value) | Origin::Test { subject: value, .. } => {
+                value.history()
+            }
+            Origin::Call { callee, arguments } => {
+                arguments.iter().map(|it| it.value.history()).fold(callee.history(), u8::max)
+            }
+            Origin::Derived(values) => values.iter().map(Value::history).fold(0, u8::max),
+            _ => 0,
+        }
+    }
+
     fn each_source(&self, visit: &mut impl FnMut(&Unknown<'a>)) {
         match self {
             Origin::Member { base: value, .. } | Origin::TypeOf(value) | Origin::Test { subject: value, .. } => {
@@ -219,6 +251,7 @@ impl<'a> Origin<'a> {
 }
 
 impl Arena {
+    #[inline(always)]
     pub fn unknown<'a>(&'a self, origin: Origin<'a>, span: Span) -> Value<'a> {
         Unknown::new(self, origin, span).into()
     }
@@ -227,7 +260,11 @@ impl Arena {
         self.unknown(Origin::Opaque(reason), span)
     }
 
-    pub fn derived<'a>(&'a self, sources: impl IntoIterator<Item = Value<'a>>, span: Span) -> Value<'a> {
+    pub fn derived<'a>(
+        &'a self,
+        sources: impl IntoIterator<Item = Value<'a>, IntoIter: ExactSizeIterator>,
+        span: Span,
+    ) -> Value<'a> {
         Unknown::made_from(self, sources, span).into()
     }
 }
@@ -236,6 +273,16 @@ impl<'a> Value<'a> {
     /// The value itself if it is unknown, or else an unknown that is made from it.
     pub fn as_cause(&self, arena: &'a Arena, span: Span) -> Unknown<'a> {
         self.unknown().copied().unwrap_or_else(|| Unknown::made_from(arena, [*self], span))
+    }
+
+    /// The longest history of the unknowns that it is made of.
+    pub(super) fn history(&self) -> u8 {
+        match self {
+            Value::Unknown(unknown) => unknown.history(),
+            Value::String(string) => string.history(),
+            Value::Either(either) => either.history,
+            _ => 0,
+        }
     }
 
     /// Visits the unknowns that the value is made of, without looking into objects.

@@ -2,23 +2,19 @@
 
 use smallvec::SmallVec;
 
-use super::{Arena, ObjectId, Str, Unknown};
+use super::either::Either;
+use super::{ObjectId, Str, Unknown};
 use crate::model::Span;
 use crate::syntax::ir::Name;
 
-/// Past this many alternatives a value is unknown.
-const MOST_OPTIONS: usize = 128;
-/// Arithmetic multiplies options, and no tool depends on many.
-const MOST_NUMBERS: usize = 8;
-/// One unknown option already says that the value may be anything.
-const MOST_UNKNOWNS: usize = 4;
-
+/// Every payload is one integer or pointer of the same size, which lets a value travel in two registers.
 #[derive(Clone, Copy)]
 pub enum Value<'a> {
     Undefined,
     Null,
-    Bool(bool),
-    Number(f64),
+    False,
+    True,
+    Number(Number),
     BigInt(&'a Name),
     String(Str<'a>),
     Object(ObjectId),
@@ -26,13 +22,26 @@ pub enum Value<'a> {
     Unknown(Unknown<'a>),
 }
 
-/// Two or more values, one of which is the real one.
-#[derive(Clone, Copy)]
-pub struct Either<'a> {
-    arena: &'a Arena,
-    pub options: &'a [Value<'a>],
-    /// What decides between them.
-    pub condition: Option<Unknown<'a>>,
+/// The bits of a float.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Number(u64);
+
+impl Number {
+    pub fn get(self) -> f64 {
+        f64::from_bits(self.0)
+    }
+}
+
+impl From<f64> for Value<'_> {
+    fn from(number: f64) -> Self {
+        Value::Number(Number(number.to_bits()))
+    }
+}
+
+impl From<bool> for Value<'_> {
+    fn from(holds: bool) -> Self {
+        if holds { Value::True } else { Value::False }
+    }
 }
 
 /// An element of an array, or an argument of a call.
@@ -55,37 +64,6 @@ pub enum Presence<'a> {
     Many(Unknown<'a>),
 }
 
-impl Arena {
-    /// One of `values`. No values at all give `undefined`.
-    pub fn either<'a>(
-        &'a self,
-        values: impl IntoIterator<Item = Value<'a>>,
-        mut condition: Option<Unknown<'a>>,
-    ) -> Value<'a> {
-        let mut options: SmallVec<[Value; 16]> = SmallVec::new();
-        let (mut unknowns, mut numbers) = (0, 0);
-        for value in values {
-            condition = condition.or(value.condition().copied());
-            // The options of one value differ from each other already.
-            let earlier = options.len();
-            for option in value.options() {
-                let is_wanted =
-                    options.len() <= MOST_OPTIONS && (unknowns < MOST_UNKNOWNS || option.unknown().is_none());
-                if is_wanted && !options[..earlier].iter().any(|seen| seen.is_same(option)) {
-                    unknowns += usize::from(option.unknown().is_some());
-                    numbers += usize::from(option.number().is_some());
-                    options.push(*option);
-                }
-            }
-        }
-        match (options.len(), condition) {
-            (0 | 1, _) => options.pop().unwrap_or(Value::Undefined),
-            (count, Some(condition)) if count > MOST_OPTIONS || numbers > MOST_NUMBERS => condition.derived(self),
-            _ => Value::Either(self.keep(Either { arena: self, options: self.keep_all(&options), condition })),
-        }
-    }
-}
-
 impl<'a> Value<'a> {
     pub fn options(&self) -> &[Value<'a>] {
         if let Value::Either(either) = self { either.options } else { std::slice::from_ref(self) }
@@ -106,7 +84,7 @@ impl<'a> Value<'a> {
     /// The value, on the assumption that it is not `null` or `undefined`.
     pub fn present(&self) -> Value<'a> {
         match self {
-            Value::Either(Either { arena, options, condition }) if options.iter().any(Value::is_nullish) => {
+            Value::Either(Either { arena, options, condition, may_be_nullish: true, .. }) => {
                 arena.either(options.iter().copied().filter(|option| !option.is_nullish()), *condition)
             }
             Value::Null => Value::Undefined,
@@ -126,8 +104,12 @@ impl<'a> Value<'a> {
         if let Value::Unknown(unknown) = self { Some(unknown) } else { None }
     }
 
+    pub fn is_boolean(&self) -> bool {
+        matches!(self, Value::False | Value::True)
+    }
+
     pub fn number(&self) -> Option<f64> {
-        if let Value::Number(number) = self { Some(*number) } else { None }
+        if let Value::Number(number) = self { Some(number.get()) } else { None }
     }
 
     /// The text of a string with no holes.
@@ -138,17 +120,13 @@ impl<'a> Value<'a> {
     /// Whether the value is certainly truthy or certainly falsy.
     pub fn truthiness(&self) -> Option<bool> {
         match self {
-            Value::Undefined | Value::Null => Some(false),
-            Value::Bool(value) => Some(*value),
-            Value::Number(number) => Some(*number != 0.0 && !number.is_nan()),
+            Value::Undefined | Value::Null | Value::False => Some(false),
+            Value::Number(number) => Some(number.get() != 0.0 && !number.get().is_nan()),
             Value::BigInt(digits) => Some(**digits != "0"),
             Value::String(string) if string.known_length() > 0 => Some(true),
-            Value::String(string) => string.exact().map(|_| false),
-            Value::Object(_) => Some(true),
-            Value::Either(either) => {
-                let first = either.options[0].truthiness()?;
-                either.options.iter().all(|option| option.truthiness() == Some(first)).then_some(first)
-            }
+            Value::String(string) => (!string.has_holes()).then_some(false),
+            Value::True | Value::Object(_) => Some(true),
+            Value::Either(either) => either.truthiness,
             Value::Unknown(_) => None,
         }
     }
@@ -157,8 +135,8 @@ impl<'a> Value<'a> {
     pub fn is_same(&self, other: &Value<'a>) -> bool {
         match (self, other) {
             (Value::Undefined, Value::Undefined) | (Value::Null, Value::Null) => true,
-            (Value::Bool(a), Value::Bool(b)) => a == b,
-            (Value::Number(a), Value::Number(b)) => a.to_bits() == b.to_bits(),
+            (Value::False, Value::False) | (Value::True, Value::True) => true,
+            (Value::Number(a), Value::Number(b)) => a == b,
             (Value::BigInt(a), Value::BigInt(b)) => a == b,
             (Value::String(a), Value::String(b)) => a.is_same(b),
             (Value::Object(a), Value::Object(b)) => a == b,

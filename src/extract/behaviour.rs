@@ -124,7 +124,7 @@ fn output<'a>(evaluator: &mut Evaluator<'a>, result: &Value<'a>, span: Span, wra
         text = as_text(evaluator, &wrapped);
     }
     let Value::String(text) = text else { return None };
-    Some(Output { span, text: text.with_holes_as(""), is_complete: text.holes().next().is_none() })
+    Some(Output { span, text: text.with_holes_as(""), is_complete: !text.has_holes() })
 }
 
 fn note(page: &Page, effect: Option<Effect>) {

@@ -69,7 +69,7 @@ pub fn call<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Opt
 }
 
 fn reference<'a>(evaluator: &mut Evaluator<'a>, value: Value<'a>, span: Span) -> Value<'a> {
-    evaluator.record([Slot::new(REF, Value::Bool(true), span), Slot::new("value", value, span)], span)
+    evaluator.record([Slot::new(REF, Value::True, span), Slot::new("value", value, span)], span)
 }
 
 /// The value of a Vue ref or of a getter function, or else the value itself.

@@ -197,7 +197,7 @@ impl<'a> Reader<'_, 'a> {
                     Slot::new(hint.key(), self.evaluator.get(&given, hint.key(), annotations.span), annotations.span)
                 }
             };
-            let is_boolean = value.options().iter().all(|it| matches!(it, Value::Bool(_) | Value::Undefined));
+            let is_boolean = value.options().iter().all(|it| it.is_boolean() || matches!(it, Value::Undefined));
             let field = match value.truthiness() {
                 _ if matches!(value, Value::Undefined) => continue,
                 Some(truthy) => {
@@ -211,7 +211,7 @@ impl<'a> Reader<'_, 'a> {
         let mut others = self.evaluator.slots(&given);
         if let Some(Kind::Array(items)) = self.evaluator.kind(&given) {
             let listed = |item: &Item<'a>| {
-                Some(Slot::new(self.evaluator.arena.keep_text(item.value.exact()?), Value::Bool(true), item.span))
+                Some(Slot::new(self.evaluator.arena.keep_text(item.value.exact()?), Value::True, item.span))
             };
             others = items.iter().filter_map(listed).collect();
         } else {
@@ -271,8 +271,9 @@ impl<'a> Reader<'_, 'a> {
         match (value, self.evaluator.kind(value)) {
             (Value::Undefined, _) => "missing".to_owned(),
             (Value::Null, _) => "`null`".to_owned(),
-            (Value::Bool(value), _) => format!("`{value}`"),
-            (Value::Number(number), _) => format!("the number {}", crate::eval::format_number(*number)),
+            (Value::False, _) => "`false`".to_owned(),
+            (Value::True, _) => "`true`".to_owned(),
+            (Value::Number(number), _) => format!("the number {}", crate::eval::format_number(number.get())),
             (Value::String(text), _) => format!("the string {}", quote(&format!("\"{}\"", text.with_holes_as("…")))),
             (Value::Unknown(unknown), _) => quote(&unknown.path()),
             (_, Some(Kind::Array(_))) => "an array".to_owned(),

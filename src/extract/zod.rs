@@ -160,18 +160,18 @@ impl<'a> Converter<'_, 'a> {
             "min" | "gte" | "minimum" | "minLength" => vec![(least, first)],
             "max" | "lte" | "maximum" | "maxLength" => vec![(most, first)],
             "length" => vec![(least, first), (most, first)],
-            "nonempty" => vec![(least, Value::Number(1.0))],
+            "nonempty" => vec![(least, Value::from(1.0))],
             "gt" => vec![("exclusiveMinimum", first)],
             "lt" => vec![("exclusiveMaximum", first)],
-            "positive" => vec![("exclusiveMinimum", Value::Number(0.0))],
-            "nonnegative" => vec![("minimum", Value::Number(0.0))],
+            "positive" => vec![("exclusiveMinimum", Value::from(0.0))],
+            "nonnegative" => vec![("minimum", Value::from(0.0))],
             "multipleOf" => vec![("multipleOf", first)],
             "int" => vec![("type", self.evaluator.arena.text("integer", span))],
             "regex" => vec![("pattern", self.evaluator.get(&first, "source", span))],
             "email" | "uuid" | "url" | "date" | "datetime" => {
                 vec![("format", self.evaluator.arena.text(format_of(method), span))]
             }
-            "strict" => vec![("additionalProperties", Value::Bool(false))],
+            "strict" => vec![("additionalProperties", Value::False)],
             // `zod/mini` writes `.check(z.describe("…"))` for `.describe("…")`.
             "check" | "with" => {
                 for check in arguments.iter().filter_map(|it| it.value.unknown()).filter(|it| is_zod(it)) {

@@ -7,6 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::ir::Name;
 use crate::model::Span;
+use crate::sieve::Sieve;
 
 #[derive(Debug, Default)]
 pub struct Outline {
@@ -16,6 +17,7 @@ pub struct Outline {
     pub is_universal: bool,
     /// Every use of a variable, property or attribute name.
     pub mentions: Vec<Mention>,
+    pub(super) mentioned: Sieve<128>,
     pub definitions: Vec<Definition>,
     /// Object literals that have a description of some kind and no `type`, with their keys.
     pub described_objects: Vec<(Mention, Vec<Name>)>,
@@ -62,7 +64,7 @@ pub fn name_hash(name: &str) -> u64 {
 impl Outline {
     pub fn mentions(&self, name: &str) -> bool {
         let hash = name_hash(name);
-        self.mentions.iter().any(|mention| mention.name == hash)
+        self.mentioned.may_hold(hash) && self.mentions.iter().any(|mention| mention.name == hash)
     }
 
     pub fn uses_import(&self, span: Span) -> bool {
@@ -75,7 +77,9 @@ impl Outline {
 
     pub(super) fn uses_of<'n>(&self, names: impl Iterator<Item = &'n Name>) -> Vec<u32> {
         let hashes: FxHashSet<u64> = names.map(|name| name_hash(name)).collect();
-        let mut uses: Vec<u32> = self.mentions.iter().filter(|m| hashes.contains(&m.name)).map(|m| m.at).collect();
+        let sieve: Sieve<16> = hashes.iter().copied().collect();
+        let is_use = |it: &&Mention| sieve.may_hold(it.name) && hashes.contains(&it.name);
+        let mut uses: Vec<u32> = self.mentions.iter().filter(is_use).map(|it| it.at).collect();
         uses.sort_unstable();
         uses
     }

@@ -11,7 +11,7 @@ impl<'a> Evaluator<'a> {
         match function {
             "isArray" => Some(first.map(|option| match option {
                 Value::Unknown(unknown) => unknown.derived(self.arena),
-                known => Value::Bool(matches!(self.kind(known), Some(Kind::Array(_)))),
+                known => Value::from(matches!(self.kind(known), Some(Kind::Array(_)))),
             })),
             "of" => Some(self.array(arguments.all.to_vec(), span)),
             "from" => {
@@ -123,7 +123,7 @@ impl<'a> Evaluator<'a> {
         let (span, first) = (arguments.span, arguments.value(0));
         let mut items = self.items(list, span);
         let doubt = items.iter().find_map(|item| item.presence.cause()).copied();
-        let index = |index: usize| doubt.as_ref().map_or(Value::Number(index as f64), |it| it.derived(self.arena));
+        let index = |index: usize| doubt.as_ref().map_or(Value::from(index as f64), |it| it.derived(self.arena));
         let result = match method {
             "forEach" => {
                 if let Some(Kind::Function(callback, _)) = self.kind(&first)
@@ -156,15 +156,15 @@ impl<'a> Evaluator<'a> {
                 let verdicts = self.each(&items, &first, list, span);
                 let decisive = method == "some";
                 return any(verdicts.iter().map(|it| (it, it.value.truthiness().map(|truthy| truthy == decisive))))
-                    .map(|found| Value::Bool(found == decisive));
+                    .map(|found| Value::from(found == decisive));
             }
-            "includes" => return any(items.iter().map(|it| (it, equals(&it.value, &first, true)))).map(Value::Bool),
+            "includes" => return any(items.iter().map(|it| (it, equals(&it.value, &first, true)))).map(Value::from),
             "indexOf" | "findIndex" if doubt.is_none() && arguments.all.len() == 1 => {
                 let verdicts: Option<Vec<bool>> = match method {
                     "indexOf" => items.iter().map(|item| equals(&item.value, &first, true)).collect(),
                     _ => self.each(&items, &first, list, span).iter().map(|item| item.value.truthiness()).collect(),
                 };
-                return Some(Value::Number(verdicts?.iter().position(|&found| found).map_or(-1.0, |at| at as f64)));
+                return Some(Value::from(verdicts?.iter().position(|&found| found).map_or(-1.0, |at| at as f64)));
             }
             "reduce" => return self.reduce(items, list, arguments),
             "join" => {
@@ -210,7 +210,7 @@ impl<'a> Evaluator<'a> {
         let mut doubt: Option<Unknown> = None;
         let results = items.iter().enumerate().map(|(index, item)| {
             doubt = doubt.or(item.presence.cause().copied());
-            let index = doubt.as_ref().map_or(Value::Number(index as f64), |it| it.derived(self.arena));
+            let index = doubt.as_ref().map_or(Value::from(index as f64), |it| it.derived(self.arena));
             let given = [item.value, index, *list].map(|value| Item::one(value, item.span));
             item.with(self.as_often_as(&item.presence, |this| this.call(callback, &Value::Undefined, &given, span)))
         });
@@ -261,7 +261,7 @@ impl<'a> Evaluator<'a> {
         let skipped = usize::from(arguments.all.len() < 2);
         let mut total = if skipped == 0 { arguments.value(1) } else { items.first()?.value };
         for (index, item) in items.drain(..).enumerate().skip(skipped) {
-            let given = [total, item.value, Value::Number(index as f64), *list].map(|it| Item::one(it, span));
+            let given = [total, item.value, Value::from(index as f64), *list].map(|it| Item::one(it, span));
             let next = self.as_often_as(&item.presence, |this| this.call(&callback, &Value::Undefined, &given, span));
             total = match item.presence {
                 Presence::One => next,

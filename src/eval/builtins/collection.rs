@@ -61,7 +61,7 @@ impl<'a> Evaluator<'a> {
         let pairs = self.pairs(id);
         let matches = || pairs.iter().map(|(key, item)| (item, equals(key, &first, true)));
         let listed = match method {
-            "has" => return any(matches()).map(Value::Bool),
+            "has" => return any(matches()).map(Value::from),
             "get" => {
                 let candidates = matches().filter(|(_, equal)| *equal != Some(false)).map(|(item, _)| item.value);
                 let absent = (any(matches()) != Some(true)).then_some(Value::Undefined);

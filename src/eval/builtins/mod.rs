@@ -73,7 +73,7 @@ impl<'a> Evaluator<'a> {
             (_, Some(Kind::RegExp(_))) if method == "test" => {
                 let text = arguments.value(0).exact()?;
                 let (pattern, _) = self.pattern(this, &text)?;
-                self.can_search(&pattern, text.len()).then(|| Value::Bool(pattern.is_match(&*text)))
+                self.can_search(&pattern, text.len()).then(|| Value::from(pattern.is_match(&*text)))
             }
             (Value::Unknown(_) | Value::Either(_), _) => self.unknown_list_method(this, method, arguments),
             _ => None,
@@ -124,10 +124,12 @@ impl<'a> Evaluator<'a> {
             "String" if arguments.all.is_empty() => self.arena.text("", span),
             "String" => first.map(|option| Value::String(self.string_of(option, span))),
             "Boolean" if !is_new => presence_test(self.arena, &first, false, span),
-            "Number" if !is_new => Value::Number(first.to_number()?),
+            "Number" if !is_new => Value::from(first.to_number()?),
             "structuredClone" => self.clone_deeply(&first, span),
             "Map" | "WeakMap" | "Set" | "WeakSet" => self.new_collection(name.ends_with("Map"), &first, span),
-            "Array" if let [Item { value: Value::Number(length), .. }] = arguments.all => self.holes(*length, span)?,
+            "Array" if let [Item { value: Value::Number(length), .. }] = arguments.all => {
+                self.holes(length.get(), span)?
+            }
             "Array" if arguments.all.len() != 1 => self.array(arguments.all.to_vec(), span),
             "Promise" if self.is_worth_calling(&first) => self.settled(&first, span),
             "RegExp" => {
@@ -154,7 +156,7 @@ impl<'a> Evaluator<'a> {
     pub fn constant_function(&mut self, value: Value<'a>, span: Span) -> Value<'a> {
         let holder = self.array_of([value], span);
         let (target, arguments) =
-            (self.get(&holder, "at", span), self.arena.keep_all(&[Item::one(Value::Number(0.0), span)]));
+            (self.get(&holder, "at", span), self.arena.keep_all(&[Item::one(Value::from(0.0), span)]));
         self.bound(Bound { target, this: holder, arguments }, span)
     }
 
@@ -178,7 +180,7 @@ impl<'a> Evaluator<'a> {
 fn math<'a>(method: &str, arguments: Arguments<'_, 'a>) -> Option<Value<'a>> {
     let numbers = arguments.all.iter().map(|item| item.value.number().filter(|it| item.is_certain() && !it.is_nan()));
     let numbers = numbers.collect::<Option<Vec<f64>>>()?;
-    Some(Value::Number(match (method, &numbers[..]) {
+    Some(Value::from(match (method, &numbers[..]) {
         ("min", _) => numbers.into_iter().fold(f64::INFINITY, f64::min),
         ("max", _) => numbers.into_iter().fold(f64::NEG_INFINITY, f64::max),
         ("floor", [number]) => number.floor(),

@@ -120,12 +120,13 @@ impl<'a> Evaluator<'a> {
     pub(super) fn json_function(&mut self, function: &str, arguments: Arguments<'_, 'a>) -> Option<Value<'a>> {
         let (span, first) = (arguments.span, arguments.value(0));
         match (function, &first) {
-            ("stringify", Value::Object(_) | Value::String(_) | Value::Number(_) | Value::Bool(_) | Value::Null)
-                if arguments.value(1).is_nullish() =>
-            {
+            (
+                "stringify",
+                Value::Object(_) | Value::String(_) | Value::Number(_) | Value::False | Value::True | Value::Null,
+            ) if arguments.value(1).is_nullish() => {
                 let indent = match arguments.value(2) {
                     Value::Undefined | Value::Null => String::new(),
-                    Value::Number(width) => " ".repeat(width.min(10.0) as usize),
+                    Value::Number(width) => " ".repeat(width.get().min(10.0) as usize),
                     other => other.exact()?.chars().take(10).collect(),
                 };
                 let text = self.stringify(&first, &indent, span);
@@ -148,8 +149,8 @@ impl<'a> Evaluator<'a> {
     pub fn value_of_json(&mut self, json: &serde_json::Value, span: Span) -> Value<'a> {
         match json {
             serde_json::Value::Null => Value::Null,
-            serde_json::Value::Bool(value) => Value::Bool(*value),
-            serde_json::Value::Number(number) => Value::Number(number.as_f64().unwrap_or(f64::NAN)),
+            serde_json::Value::Bool(value) => Value::from(*value),
+            serde_json::Value::Number(number) => Value::from(number.as_f64().unwrap_or(f64::NAN)),
             serde_json::Value::String(text) => self.arena.text(text, span),
             serde_json::Value::Array(items) => {
                 let items: Vec<Value> = items.iter().map(|item| self.value_of_json(item, span)).collect();

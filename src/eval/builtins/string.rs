@@ -45,14 +45,14 @@ impl<'a> Evaluator<'a> {
         let written = string.first_span().unwrap_or(span);
         let only = || first.exact().filter(|_| arguments.all.len() == 1);
         let position =
-            |found: Option<usize>| Value::Number(found.map_or(-1.0, |at| text[..at].encode_utf16().count() as f64));
+            |found: Option<usize>| Value::from(found.map_or(-1.0, |at| text[..at].encode_utf16().count() as f64));
         Some(match method {
             "toLowerCase" | "toLocaleLowerCase" => self.arena.text(&text.to_lowercase(), written),
             "toUpperCase" | "toLocaleUpperCase" => self.arena.text(&text.to_uppercase(), written),
             "normalize" if text.is_ascii() => Value::String(*string),
-            "includes" => Value::Bool(text.contains(&*only()?)),
-            "startsWith" => Value::Bool(text.starts_with(&*only()?)),
-            "endsWith" => Value::Bool(text.ends_with(&*only()?)),
+            "includes" => Value::from(text.contains(&*only()?)),
+            "startsWith" => Value::from(text.starts_with(&*only()?)),
+            "endsWith" => Value::from(text.ends_with(&*only()?)),
             "indexOf" => position(text.find(&*only()?)),
             "lastIndexOf" => position(text.rfind(&*only()?)),
             "slice" => cut(arguments.position(0, length, 0)?, arguments.position(1, length, length)?)?,
@@ -131,7 +131,7 @@ impl<'a> Evaluator<'a> {
                     range.clone().map_or(Value::Undefined, |it| Value::String(string.slice(self.arena, it)))
                 };
                 self.spend_on_bulk(found.start / 16);
-                let offset = Value::Number(text[..found.start].encode_utf16().count() as f64);
+                let offset = Value::from(text[..found.start].encode_utf16().count() as f64);
                 let given: Vec<Item> = groups.iter().map(group).chain([offset]).map(|it| Item::one(it, span)).collect();
                 self.call(&replacement, &Value::Undefined, &given, span)
             } else {

@@ -77,7 +77,7 @@ impl<'a> Dom<'a> {
         let position = &Position { presence, ..*position };
         let content = match (&value, evaluator.kind(&value)) {
             _ if !evaluator.has_steps() => Content::Unknown(value.as_cause(evaluator.arena, span)),
-            (Value::Undefined | Value::Null | Value::Bool(_), _) => return,
+            (Value::Undefined | Value::Null | Value::False | Value::True, _) => return,
             (Value::Either(_), _) => {
                 let presence = Presence::Maybe(value.as_cause(evaluator.arena, span));
                 let options = value.options().iter().map(|option| Item::one(*option, span).under(&presence));
@@ -263,8 +263,8 @@ pub fn attribute<'a>(evaluator: &mut Evaluator<'a>, slot: Slot<'a>) -> Option<Sl
         other => other,
     };
     let value = match crate::extract::frameworks::unref(evaluator, &slot.value, slot.span) {
-        Value::Undefined | Value::Null | Value::Bool(false) => return None,
-        Value::Bool(true) => evaluator.arena.text("", slot.span),
+        Value::Undefined | Value::Null | Value::False => return None,
+        Value::True => evaluator.arena.text("", slot.span),
         number @ Value::Number(_) => Value::String(evaluator.string_of(&number, slot.span)),
         other => other,
     };

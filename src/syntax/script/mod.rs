@@ -81,6 +81,7 @@ impl Lowerer {
     }
 
     pub fn finish(mut self, statements: Vec<Stmt>) -> Module {
+        self.outline.mentioned = self.outline.mentions.iter().map(|it| it.name).collect();
         let imported = self.imports.iter().flat_map(|import| &import.bindings).map(|(local, _)| local);
         self.outline.import_uses = self.outline.uses_of(imported);
         self.outline.unstable_uses = self.outline.uses_of(self.reassigned.iter());
