@@ -308,7 +308,7 @@ pub fn untagged_scripts(text: &str) -> Vec<Range<usize>> {
         ("{% javascript ", "%}", "{% endjavascript"),
     ];
     let blocks = BLOCKS.iter().flat_map(|&(mark, opener_end, closer)| {
-        text.match_indices(mark).take(64).filter_map(move |(at, _)| {
+        memchr::memmem::find_iter(text.as_bytes(), mark).take(64).filter_map(move |at| {
             let start = at + text[at..].find(opener_end)? + opener_end.len();
             Some(start..start + text[start..].find(closer)?)
         })

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use html5gum::emitters::callback::{CallbackEmitter, CallbackEvent};
-use html5gum::{Span, State, Tokenizer};
+use html5gum::{Emitter, ForwardingEmitter, Span, State, Tokenizer};
 
 use crate::syntax::Flavour;
 
@@ -59,8 +59,23 @@ enum Token {
     Comment,
 }
 
+/// Spares the tokenizer its check of each byte, whose errors a browser ignores.
+struct Lenient<E>(E);
+
+impl<E: Emitter> ForwardingEmitter for Lenient<E> {
+    type Token = E::Token;
+
+    fn inner(&mut self) -> &mut impl Emitter<Token = Self::Token> {
+        &mut self.0
+    }
+
+    fn should_emit_errors(&mut self) -> bool {
+        false
+    }
+}
+
 pub fn parse(text: &str, flavour: Flavour) -> Element {
-    let mut tokens = Tokenizer::new_with_emitter(text, CallbackEmitter::new(token));
+    let mut tokens = Tokenizer::new_with_emitter(text, Lenient(CallbackEmitter::new(token)));
     let mut builder = Builder { open: vec![Element::default()], is_browser: matches!(flavour, Flavour::Html) };
     // The tokenizer's spans for text are wrong inside scripts, so text is taken to fill the gaps between tags.
     let (mut tag, mut content, mut content_start) = (None, None, 0);
@@ -111,7 +126,7 @@ pub fn parse(text: &str, flavour: Flavour) -> Element {
 }
 
 fn token(event: CallbackEvent<'_>, span: Span<usize>) -> Option<(Token, Range<usize>)> {
-    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    let text = |bytes| encoding_rs::UTF_8.decode_without_bom_handling(bytes).0.into_owned();
     let token = match event {
         CallbackEvent::OpenStartTag { name } => Token::Open(text(name)),
         CallbackEvent::AttributeName { name } => Token::Name(text(name)),

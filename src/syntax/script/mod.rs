@@ -1,5 +1,6 @@
-//! JavaScript and TypeScript, parsed by oxc. The arena is dropped as soon as the IR is built.
+//! JavaScript and TypeScript, parsed by oxc. Its tree is dropped as soon as the IR is built.
 
+mod allocator;
 mod expression;
 mod function;
 mod jsx;
@@ -20,6 +21,7 @@ use super::literal::{Escapes, align};
 use super::outline::{Definition, Mention, Outline, name_hash};
 use super::{Dialect, HOLE, limits};
 use crate::model::{FileId, Literal, Obstacle, Span, Unreadable};
+use allocator::Lent;
 pub use placement::Placement;
 
 /// The parameter of a component file.
@@ -103,7 +105,7 @@ impl Lowerer {
                 );
                 return Vec::new();
             }
-            let allocator = Allocator::default();
+            let allocator = Lent::default();
             let parsed = parser(&allocator, source, dialect).parse();
             if let Some(error) = parsed.diagnostics.errors().next() {
                 let label = error.labels.first().map(|label| (label.offset() as usize, label.len() as usize));
@@ -116,7 +118,7 @@ impl Lowerer {
 
     /// Like [`Self::script`], but leaves no trace when the source does not parse.
     pub fn script_without_errors(&mut self, source: &str, placement: Placement, dialect: Dialect) -> Option<Vec<Stmt>> {
-        let allocator = Allocator::default();
+        let allocator = Lent::default();
         let parsed = limits::check(source).is_none().then(|| parser(&allocator, source, dialect).parse())?;
         self.script = placement.span(0..source.len());
         (!parsed.diagnostics.has_errors()).then(|| self.placed(placement, |it| it.statements(&parsed.program.body)))
@@ -125,7 +127,7 @@ impl Lowerer {
     /// An expression written in markup. One that does not parse is framework syntax, and so unknown.
     pub fn embedded_expression(&mut self, source: &str, placement: Placement) -> Expr {
         self.placed(placement, |this| {
-            let allocator = Allocator::default();
+            let allocator = Lent::default();
             let parsed = limits::check(source).is_none().then(|| parser(&allocator, source, Dialect::Tsx));
             match parsed.map(Parser::parse_expression) {
                 Some(Ok(expression)) => this.expr(&expression),
