@@ -1,6 +1,6 @@
 //! The functions of UI frameworks that tools pass through on their way to the browser.
 
-use crate::eval::{Evaluator, Invocation, Item, Kind, Object, ObjectId, Reason, Rendered, Slot, Value};
+use crate::eval::{Evaluator, Invocation, Item, Kind, Object, ObjectId, Origin, Reason, Rendered, Slot, Value};
 use crate::model::Span;
 
 /// Keys that no program can spell: they mark a Vue ref and hold a React context's value.
@@ -9,8 +9,8 @@ const PROVIDED: &str = "*provided";
 
 /// Frameworks also make these functions globals, so they are matched by name from any package.
 pub fn call<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Option<Value<'a>> {
-    let is_imported = call.callee.package().is_some() && call.callee.chain().count() <= 3;
     let name = call.callee.name()?;
+    let is_imported = call.callee.chain().take(3).any(|link| matches!(link.origin(), Origin::Package(_)));
     let is_global = call.callee.global().is_some() || call.callee.parent().and_then(|it| it.global()) == Some("React");
     if !is_imported && !is_global && !name.starts_with("runOutside") && name != "by" {
         return None;

@@ -3,20 +3,22 @@
 use crate::eval::{Arena, Evaluator, Invocation, Kind, Slot, Str, Value};
 
 pub fn call<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Option<Value<'a>> {
-    let (first, span, root) = (call.argument(0).value, call.span, call.callee.root());
-    let package = root.package().unwrap_or_default();
+    let (first, span) = (call.argument(0).value, call.span);
+    let (root, package) = (|| call.callee.root(), || call.callee.package().unwrap_or_default());
     // `import dedent from "dedent"` and `import each from "lodash/each"` are named by their package.
     let name = call
         .callee
         .name()
-        .map(|name| if name == "default" { package.rsplit(['/', '.', '-']).next().unwrap_or(name) } else { name })?;
-    let is_utility = ["lodash", "underscore", "jquery", "es-toolkit"].iter().any(|it| package.starts_with(it))
-        || call.callee.parent().is_some_and(|it| matches!(it.global(), Some("_" | "$" | "jQuery")));
+        .map(|name| if name == "default" { package().rsplit(['/', '.', '-']).next().unwrap_or(name) } else { name })?;
+    let is_utility = || {
+        ["lodash", "underscore", "jquery", "es-toolkit"].iter().any(|it| package().starts_with(it))
+            || call.callee.parent().is_some_and(|it| matches!(it.global(), Some("_" | "$" | "jQuery")))
+    };
     let text = |evaluator: &mut Evaluator<'a>| evaluator.untagged_template(call.arguments, span).or(Some(first));
     match name {
-        "each" | "forEach" | "map" if is_utility => {
+        "each" | "forEach" | "map" if is_utility() => {
             let (is_jquery, callback) = (
-                name == "each" && root.global() != Some("_") && !package.starts_with("lodash"),
+                name == "each" && root().global() != Some("_") && !package().starts_with("lodash"),
                 call.argument(1).value,
             );
             let results = evaluator.entries(&first, span).into_iter().map(|(key, item)| {
@@ -26,21 +28,21 @@ pub fn call<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Opt
             let results = results.collect();
             Some(evaluator.array(results, span))
         }
-        "extend" | "assign" if is_utility => {
+        "extend" | "assign" if is_utility() => {
             call.arguments
                 .iter()
                 .skip(1)
                 .try_for_each(|source| first.object().map(|id| evaluator.copy_properties(id, &source.value, span)))?;
             Some(first)
         }
-        "once" | "debounce" | "throttle" | "memoize" | "cloneDeep" if is_utility => Some(first),
+        "once" | "debounce" | "throttle" | "memoize" | "cloneDeep" if is_utility() => Some(first),
         // The source language's text is the one that can be checked.
         "__" | "gettext" | "$localize" => text(evaluator).filter(|text| text.exact().is_some()),
-        "t" if root.global() == Some("Drupal") && call.arguments.len() == 1 => Some(first),
+        "t" if root().global() == Some("Drupal") && call.arguments.len() == 1 => Some(first),
         "js" | "javascript" | "raw" if call.callee.chain().count() <= 2 => {
             evaluator.untagged_template(call.arguments, span)
         }
-        "dedent" | "stripIndent" | "outdent" | "oneLine" if !package.is_empty() => {
+        "dedent" | "stripIndent" | "outdent" | "oneLine" if !package().is_empty() => {
             let Value::String(text) = text(evaluator)? else { return None };
             Some(Value::String(without_indentation(
                 evaluator.arena,

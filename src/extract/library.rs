@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
+use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
 use crate::config::Config;
@@ -117,15 +118,22 @@ impl Library {
     }
 }
 
-pub struct Libraries<'l>(Vec<&'l Library>);
+pub struct Libraries<'l> {
+    all: Vec<&'l Library>,
+    /// The last name in each export, which rules out nearly every call.
+    names: FxHashSet<&'l str>,
+}
 
 impl<'l> Libraries<'l> {
     pub fn new(configs: &'l [Arc<Config>]) -> Self {
-        Self(configs.iter().flat_map(|config| &config.wrappers).chain(BUILT_IN.iter()).collect())
+        let all: Vec<&Library> = configs.iter().flat_map(|config| &config.wrappers).chain(BUILT_IN.iter()).collect();
+        let names =
+            all.iter().flat_map(|library| &library.exports).filter_map(|export| export.rsplit('.').next()).collect();
+        Self { all, names }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &'l Library> {
-        self.0.iter().copied()
+        self.all.iter().copied()
     }
 
     /// Those that an import gives, also from a CDN, as in `https://esm.sh/usewebmcp@5`.
@@ -145,6 +153,7 @@ impl<'l> Libraries<'l> {
 
     /// The library whose export `callee` is, and the module that it came from.
     pub fn of(&self, callee: &Unknown) -> Option<(&'l Library, String)> {
+        self.names.contains(callee.name()?).then_some(())?;
         if let Some(name) = callee.global() {
             let library = self.iter().find(|it| it.auto_import && it.exports.iter().any(|export| export == name))?;
             return Some((library, library.modules.first()?.clone()));

@@ -19,13 +19,18 @@ struct Converter<'c, 'a> {
 
 /// The result of `z.toJSONSchema(schema)`, `schema.toJSONSchema()` or `zodToJsonSchema(schema)`.
 pub fn convert_call<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Option<Value<'a>> {
-    let schema = match (call.callee.package()?, call.callee.name()?) {
-        (_, "toJSONSchema") if call.callee.member()?.0.unknown().is_some_and(is_schema) => *call.callee.member()?.0,
-        (_, "input") if call.callee.parent()?.name() == Some("jsonSchema") => {
+    let is_imported = || call.callee.package().is_some();
+    let schema = match call.callee.name()? {
+        "toJSONSchema" if is_imported() && call.callee.member()?.0.unknown().is_some_and(is_schema) => {
+            *call.callee.member()?.0
+        }
+        "input" if is_imported() && call.callee.parent()?.name() == Some("jsonSchema") => {
             *call.callee.parent()?.parent()?.member()?.0
         }
-        (_, "toJSONSchema" | "zodToJsonSchema" | "toJsonSchema" | "toJsonSchemaCompat")
-        | ("zod-to-json-schema", "default") => call.argument(0).value,
+        "toJSONSchema" | "zodToJsonSchema" | "toJsonSchema" | "toJsonSchemaCompat" if is_imported() => {
+            call.argument(0).value
+        }
+        "default" if call.callee.package() == Some("zod-to-json-schema") => call.argument(0).value,
         _ => return None,
     };
     convert_schema_or_shape(evaluator, &schema, call.span)
