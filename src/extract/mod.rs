@@ -41,7 +41,7 @@ pub use memory::Memory;
 use page::Visit;
 use search::Search;
 
-/// Groups of words that the scan looks for. A word in an earlier group hides one that starts at the same place.
+/// Groups of words that the scan looks for. A word in an earlier group hides one that it starts with.
 const MCP_SERVER: usize = 0;
 const WEBMCP: usize = 1;
 /// MCP servers and editors have a `registerTool` too, so these count only in a project that uses WebMCP.
@@ -49,6 +49,10 @@ const METHOD: usize = 2;
 const POLYFILL: usize = 3;
 /// The word that the caller asks to have noted, since the scan is the only pass over every file.
 pub const EXTRA: usize = 4;
+
+/// Parts of those words that other code seldom holds. They only speed the scan.
+const CLUES: &[&str] =
+    &["lContext", "bmcp", "-mcp", "@mcp", "McpT", "bMCP", "olname", "oldesc", "olDesc", "ls *", "rTool", "deContext"];
 
 /// Prepares a project for [`extract`], and says whether it mentions WebMCP at all.
 pub fn scan(project: &mut Project, extra_word: &str) -> bool {
@@ -60,7 +64,7 @@ pub fn scan(project: &mut Project, extra_word: &str) -> bool {
         compatibility::POLYFILLS.to_vec(),
         vec![extra_word],
     ];
-    project.scan(&groups, WEBMCP);
+    project.scan(&groups, CLUES, WEBMCP);
     project.listed.iter().any(|file| file.mentions.has(WEBMCP))
 }
 
@@ -102,8 +106,7 @@ pub fn extract(project: &Project, memory: &Memory) -> Inventory {
 fn with_fallback(search: &Search, tools: Vec<Tool>) -> Vec<Tool> {
     let (unresolved, mut tools): (Vec<Tool>, Vec<Tool>) = tools.into_iter().partition(|tool| tool.name.gap().is_some());
     let known: FxHashSet<Span> = tools.iter().flat_map(|tool| [tool.anchor, tool.definition]).collect();
-    let near: Vec<Vec<Tool>> =
-        unresolved.par_iter().with_max_len(1).map(|tool| fallback::tools_near(search, tool)).collect();
+    let near = fallback::tools_near(search, &unresolved);
     for (registration, mut found) in unresolved.into_iter().zip(near) {
         found.retain(|tool| !known.contains(&tool.anchor) && !known.contains(&tool.definition));
         let is_run_time_data =

@@ -4,10 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
-
-use super::read_text;
-use crate::cache::Cache;
+use super::ignore_file::IgnoreFile;
 use crate::config::{Config, Globs};
 
 const DEPENDENCIES: &[&str] = &["node_modules", "vendor", "bower_components", ".yarn", ".pnpm-store", ".venv"];
@@ -70,7 +67,7 @@ pub struct Filter<'f> {
     /// `--exclude`, and the folder that it is relative to.
     pub flag: (&'f Globs, &'f Path),
     /// The rules of each ignore file above, with the length of its folder's path.
-    pub ignores: Vec<(usize, Arc<Gitignore>)>,
+    pub ignores: Vec<(usize, Arc<IgnoreFile>)>,
     pub is_package_root: bool,
     /// The default exclusion of a folder above, which was entered only to look for what `include` names.
     pub inherited: Option<Exclusion>,
@@ -91,7 +88,7 @@ impl Filter<'_> {
         }
         let default = if is_folder { self.folder_exclusion(name) } else { file_exclusion(name) };
         let Some(exclusion) =
-            default.or(self.inherited).or_else(|| self.is_ignored(path, is_folder).then_some(Exclusion::Ignored))
+            default.or(self.inherited).or_else(|| self.is_ignored(path, name, is_folder).then_some(Exclusion::Ignored))
         else {
             return Verdict::Take;
         };
@@ -107,11 +104,11 @@ impl Filter<'_> {
         }
     }
 
-    fn is_ignored(&self, path: &Path, is_folder: bool) -> bool {
-        let path = path.to_string_lossy();
+    fn is_ignored(&self, path: &Path, name: &str, is_folder: bool) -> bool {
+        let path = path.to_str().map_or_else(|| path.to_string_lossy(), Into::into);
         let below = |folder: usize| path.get(folder..).unwrap_or_default().trim_start_matches(std::path::is_separator);
-        let mut verdicts = self.ignores.iter().rev().map(|(folder, rules)| rules.matched(below(*folder), is_folder));
-        verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+        self.ignores.iter().rev().find_map(|(folder, rules)| rules.ignores(below(*folder), name, is_folder))
+            == Some(true)
     }
 
     fn folder_exclusion(&self, name: &str) -> Option<Exclusion> {
@@ -127,28 +124,11 @@ impl Filter<'_> {
 
 fn file_exclusion(name: &str) -> Option<Exclusion> {
     let mut parts = name.split_once('.')?.1.split('.');
-    let extension = parts.next_back()?.to_ascii_lowercase();
+    let extension = parts.next_back()?;
     parts.find_map(|part| match part.to_ascii_lowercase().as_str() {
         "test" | "spec" | "cy" | "stories" => Some(Exclusion::Test),
         "min" => Some(Exclusion::Minified),
-        "d" if extension.ends_with("ts") => Some(Exclusion::Declarations),
+        "d" if extension.to_ascii_lowercase().ends_with("ts") => Some(Exclusion::Declarations),
         _ => None,
     })
-}
-
-/// Compiled rules, by their text. The packages of one repository tend to have copies of one file.
-#[derive(Default)]
-pub struct IgnoreFiles(Cache<String, Option<Arc<Gitignore>>>);
-
-impl IgnoreFiles {
-    /// An entry for [`Filter::ignores`]. Like git, this goes on without what it cannot read.
-    pub fn read(&self, folder: &Path, file: &str) -> Option<(usize, Arc<Gitignore>)> {
-        let text = read_text(Some(&folder.join(file)).filter(|path| path.is_file())?).ok()?;
-        let rules = self.0.get(text.clone(), || {
-            let mut builder = GitignoreBuilder::new(".");
-            text.lines().for_each(|line| _ = builder.add_line(None, line));
-            builder.build().ok().filter(|rules| !rules.is_empty()).map(Arc::new)
-        });
-        Some((folder.to_string_lossy().len(), rules?))
-    }
 }

@@ -75,6 +75,10 @@ impl Links {
 
 impl Specifiers {
     pub fn add(&mut self, from: &Path, specifier: &str, kind: ImportKind) {
+        if self.entries.is_empty() {
+            self.entries.reserve(8);
+            self.text.reserve(256);
+        }
         let start = self.text.len() as u32;
         self.text.push_str(specifier);
         self.entries.push((Ending::of(from, specifier, kind), start..self.text.len() as u32, kind));

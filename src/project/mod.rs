@@ -1,6 +1,7 @@
 //! A project's files: listing them, reading and parsing each at most once, and resolving imports. Knows nothing of tools.
 
 mod exclusion;
+mod ignore_file;
 mod links;
 mod packages;
 mod paths;
@@ -8,6 +9,7 @@ mod resolve;
 mod scan;
 mod source;
 mod walk;
+mod words;
 
 use std::cmp::Ordering;
 use std::ffi::OsString;
@@ -249,7 +251,7 @@ impl Project {
 /// By path.
 impl Ord for File {
     fn cmp(&self, other: &Self) -> Ordering {
-        if self == other { Ordering::Equal } else { self.path.cmp(&other.path) }
+        if self == other { Ordering::Equal } else { paths::order(&self.path, &other.path) }
     }
 }
 

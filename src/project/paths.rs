@@ -1,5 +1,6 @@
 //! Operations on absolute, normalised paths. They work on bytes, since `Path`'s own parse each part again and again.
 
+use std::cmp::Ordering;
 use std::path::{Component, Path};
 
 fn bytes(path: &Path) -> &[u8] {
@@ -28,6 +29,13 @@ pub fn folder_key(path: &Path) -> &[u8] {
 pub fn is_under(path: &Path, folder: &Path) -> bool {
     let rest = bytes(path).strip_prefix(bytes(folder));
     rest.is_some_and(|rest| rest.first().is_none_or(is_separator) || bytes(folder).last().is_some_and(is_separator))
+}
+
+/// The order of `Path`, in which a separator comes before any other character.
+pub fn order(a: &Path, b: &Path) -> Ordering {
+    let same = bytes(a).iter().zip(bytes(b)).take_while(|(a, b)| a == b).count();
+    let rank = |path| bytes(path).get(same).map(|byte| (!is_separator(byte), *byte));
+    rank(a).cmp(&rank(b))
 }
 
 /// The parts of a URL's or a specifier's path, the last one first.
@@ -69,5 +77,13 @@ mod tests {
         assert_eq!(under, [true, true, true, false, false]);
         let ends = ["lib/tools.ts", "lib//./tools.ts", "ib/tools.ts"].map(|it| Tail::new(it).ends(names_upward(path)));
         assert_eq!(ends, [true, true, false]);
+    }
+
+    #[test]
+    fn the_order_is_that_of_paths() {
+        let paths = ["/a", "/a/b", "/a-b", "/a.js", "/ab"].map(Path::new);
+        for (a, b) in paths.iter().flat_map(|a| paths.iter().map(move |b| (a, b))) {
+            assert_eq!(order(a, b), a.cmp(b));
+        }
     }
 }

@@ -1,18 +1,20 @@
 //! The one pass over every file's bytes. It notes which words a file mentions and what it seems to import, so that
 //! only a few files ever need parsing.
 
+use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use aho_corasick::{AhoCorasick, MatchKind};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::links::{Links, Specifiers, script_path};
 use super::paths::is_under;
+use super::words::{Words, searcher};
 use super::{Listed, Project};
 use crate::cache::Cache;
 use crate::error::Error;
@@ -20,8 +22,10 @@ use crate::syntax::Language;
 use crate::syntax::ir::{ImportKind, Name};
 
 /// What comes just before a specifier.
-const IMPORT_MARKS: &[&str] =
-    &["from \"", "from '", "from\"", "import(", "import \"", "import '", "require(", "<script"];
+const IMPORT_MARKS: &[&str] = &["from \"", "from '", "from\"", "import(", "import \"", "import '", "require("];
+const SCRIPT_TAG: &str = "<script";
+/// See [`Words`].
+const IMPORT_CLUES: &[&str] = &["om \"", "om '", "rom\"", "ort(", "rt \"", "rt '", "ire("];
 
 /// The groups of words that a file mentions.
 #[derive(Clone, Copy, Debug, Default)]
@@ -43,28 +47,34 @@ pub(super) struct Scanned {
 /// The index of a listed file, and of a name that it holds.
 type Holder = (usize, usize);
 
-struct Scanner {
-    searcher: AhoCorasick,
-    /// For each word. Nothing for a mark of an import.
-    groups: Vec<Option<usize>>,
+struct Scanner(Words<Sign>);
+
+/// What a word tells of its file.
+#[derive(Clone, Copy)]
+enum Sign {
+    Mention { group: usize },
+    Import,
+    ScriptTag,
 }
 
 impl Project {
     /// Reads every script and page, and notes which of the `groups` of words each mentions. One that mentions the
-    /// `wanted` group is parsed at once, while other cores go on reading.
-    pub fn scan(&mut self, groups: &[Vec<&str>], wanted: usize) {
-        let words =
-            groups.iter().enumerate().flat_map(|(group, words)| words.iter().map(move |word| (*word, Some(group))));
-        let (words, groups): (Vec<_>, Vec<_>) = words.chain(IMPORT_MARKS.iter().map(|mark| (*mark, None))).unzip();
-        let scanner = Scanner { searcher: searcher(&words, MatchKind::LeftmostFirst), groups };
-        let scan = |buffer: &mut Vec<u8>, file: &Listed| {
-            let scanned = self.with_text(file, buffer, |text| scanner.scan(&file.path, text)).unwrap_or_default();
+    /// `wanted` group is parsed at once, while other cores go on reading. `clues` are as for [`Words`].
+    pub fn scan(&mut self, groups: &[Vec<&str>], clues: &[&str], wanted: usize) {
+        let mentions = groups
+            .iter()
+            .zip(0..)
+            .flat_map(|(words, group)| words.iter().map(move |word| (*word, Sign::Mention { group })));
+        let marks = IMPORT_MARKS.iter().map(|mark| (*mark, Sign::Import)).chain([(SCRIPT_TAG, Sign::ScriptTag)]);
+        let scanner = Scanner(Words::new(mentions.chain(marks), &[clues, IMPORT_CLUES].concat()));
+        let scan = |file: &Listed| {
+            let scanned = self.with_text(file, |text| scanner.scan(&file.path, text)).unwrap_or_default();
             if scanned.0.has(wanted) {
                 self.open(&file.path).module();
             }
             scanned
         };
-        let (mentions, specifiers): (Vec<_>, Vec<_>) = self.listed.par_iter().map_init(Vec::new, scan).unzip();
+        let (mentions, specifiers): (Vec<_>, Vec<_>) = self.listed.par_iter().map(scan).unzip();
         self.listed.iter_mut().zip(mentions).for_each(|(file, mentions)| file.mentions = mentions);
         self.scanned = Scanned { scanner: Some(scanner), ..Scanned::default() };
         self.links = Links::new(specifiers);
@@ -72,7 +82,7 @@ impl Project {
 
     pub(super) fn scan_again(&mut self, path: &Path) {
         let (Some(index), Some(scanner)) = (self.listed_at(path), &self.scanned.scanner) else { return };
-        let scanned = self.with_text(&self.listed[index], &mut Vec::new(), |text| scanner.scan(path, text));
+        let scanned = self.with_text(&self.listed[index], |text| scanner.scan(path, text));
         let (mentions, specifiers) = scanned.unwrap_or_default();
         self.listed[index].mentions = mentions;
         self.links.replace(index, specifiers);
@@ -84,84 +94,81 @@ impl Project {
         let first = self.listed.partition_point(|file| file.path.as_os_str() < prefix.as_os_str());
         let under = first..first + self.listed[first..].partition_point(|file| is_under(&file.path, folder));
         let searcher = LazyLock::new(|| searcher(names, MatchKind::LeftmostLongest));
-        let holders_in = |buffer: &mut Vec<u8>, file: usize| {
-            let held = self.with_text(&self.listed[file], buffer, |text| whole_words(&searcher, text));
+        let holders_in = |file: usize| {
+            let held = self.with_text(&self.listed[file], |text| whole_words(&searcher, text));
             held.into_iter().flatten().map(|name| (file, name)).collect::<Vec<Holder>>()
         };
         let mut holders =
             self.scanned.holders.get((under.clone(), names.iter().map(|&it| it.into()).collect()), || {
-                under.clone().into_par_iter().map_init(Vec::new, holders_in).flatten_iter().collect()
+                under.clone().into_par_iter().flat_map_iter(holders_in).collect()
             });
         // An overlay may have been edited since.
         let overlaid: Vec<usize> =
             self.overlays.keys().filter_map(|path| self.listed_at(path)).filter(|it| under.contains(it)).collect();
         holders.retain(|(file, _)| !overlaid.contains(file));
-        holders.extend(overlaid.into_iter().flat_map(|file| holders_in(&mut Vec::new(), file)));
+        holders.extend(overlaid.into_iter().flat_map(holders_in));
         holders.sort_unstable();
         let mut files = vec![Vec::new(); names.len()];
         holders.into_iter().for_each(|(file, name)| files[name].push(self.listed[file].path.as_path()));
         files
     }
 
-    fn with_text<T>(&self, file: &Listed, buffer: &mut Vec<u8>, inspect: impl FnOnce(&str) -> T) -> Option<T> {
+    fn with_text<T>(&self, file: &Listed, inspect: impl FnOnce(&str) -> T) -> Option<T> {
         if file.language == Language::Json {
             return None;
         }
         if let Some(text) = self.overlays.get(&file.path) {
             return Some(inspect(text));
         }
-        match read_into(&file.path, buffer) {
+        BUFFER.with_borrow_mut(|buffer| match read_into(&file.path, buffer) {
             Ok(()) => Some(inspect(&encoding_rs::UTF_8.decode(buffer).0)),
             Err(cause) => {
                 self.fail(&file.path, Error::unreadable(Path::new(&self.display(&file.path)), cause));
                 None
             }
-        }
+        })
     }
+}
+
+thread_local! {
+    static BUFFER: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
 }
 
 /// Through `take`, which spares the system calls with which a plain `File` first finds its size.
 fn read_into(path: &Path, buffer: &mut Vec<u8>) -> io::Result<()> {
     buffer.clear();
-    buffer.reserve(1 << 16);
+    buffer.reserve(1 << 20);
     File::open(path)?.take(u64::MAX).read_to_end(buffer).map(drop)
-}
-
-fn searcher(words: &[&str], kind: MatchKind) -> AhoCorasick {
-    AhoCorasick::builder()
-        .match_kind(kind)
-        // The vectorised prefilter does the searching, so a DFA would not repay its building.
-        .kind(Some(AhoCorasickKind::NoncontiguousNFA))
-        .build(words)
-        .expect("a few short words fit any automaton")
 }
 
 impl Scanner {
     fn scan(&self, path: &Path, text: &str) -> (Mentions, Specifiers) {
+        const LONGEST_SPECIFIER: usize = 300;
         let (mut mentions, mut specifiers) = (Mentions::default(), Specifiers::default());
-        for found in self.searcher.find_iter(text) {
-            match self.groups[found.pattern().as_usize()] {
-                Some(group) => mentions.0 |= 1 << group,
-                None if let Some((specifier, kind)) = specifier_after(text, found.range()) => {
-                    specifiers.add(path, specifier, kind)
+        for (sign, end) in self.0.find(text) {
+            let rest = || &text[end - 1..text.floor_char_boundary(end + LONGEST_SPECIFIER)];
+            match sign {
+                Sign::Mention { group } => mentions.0 |= 1 << group,
+                Sign::Import if let Some(specifier) = quoted(rest()) => {
+                    specifiers.add(path, specifier, ImportKind::Static)
                 }
-                None => {}
+                Sign::ScriptTag if let Some(source) = source_of_tag(rest()) => {
+                    specifiers.add(path, source, ImportKind::ScriptTag)
+                }
+                _ => {}
             }
         }
         (mentions, specifiers)
     }
 }
 
-/// The specifier that follows one of the [`IMPORT_MARKS`].
-fn specifier_after(text: &str, mark: Range<usize>) -> Option<(&str, ImportKind)> {
-    const LONGEST: usize = 300;
-    let rest = &text[mark.end - 1..text.floor_char_boundary(mark.end + LONGEST)];
-    if text.as_bytes()[mark.start] == b'<' {
-        let (_, source) = rest.split_once("</").map_or(rest, |(tag, _)| tag).split_once("src=")?;
-        return Some((script_path(source)?, ImportKind::ScriptTag));
-    }
-    let mut quotes = memchr::memchr2_iter(b'"', b'\'', rest.as_bytes());
-    Some((&rest[quotes.next()? + 1..quotes.next().unwrap_or(rest.len())], ImportKind::Static))
+fn quoted(text: &str) -> Option<&str> {
+    let mut quotes = memchr::memchr2_iter(b'"', b'\'', text.as_bytes());
+    Some(&text[quotes.next()? + 1..quotes.next().unwrap_or(text.len())])
+}
+
+fn source_of_tag(text: &str) -> Option<&str> {
+    script_path(text.split_once("</").map_or(text, |(tag, _)| tag).split_once("src=")?.1)
 }
 
 /// The indexes of the patterns that stand in `text` other than inside a longer name.

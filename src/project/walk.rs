@@ -7,7 +7,8 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use walkdir::{DirEntry, WalkDir};
 
-use super::exclusion::{Exclusion, Filter, IgnoreFiles, Verdict};
+use super::exclusion::{Exclusion, Filter, Verdict};
+use super::ignore_file::IgnoreFiles;
 use super::{Listed, Request, paths};
 use crate::config::{self, Config};
 use crate::error::Error;
@@ -67,7 +68,8 @@ pub fn list(request: &Request) -> Result<Listing, Error> {
         }
     }
     let mut listing = walker.listing.into_inner().expect("no thread panics while it holds the lock");
-    listing.files.par_sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+    // Of a file that was both named and found, the named entry comes first and stays.
+    listing.files.par_sort_unstable_by(|a, b| (a.path.as_os_str(), b.is_named).cmp(&(b.path.as_os_str(), a.is_named)));
     listing.files.dedup_by(|a, b| a.path.as_os_str() == b.path.as_os_str());
     listing.left_out.sort();
     listing.left_out.dedup();
