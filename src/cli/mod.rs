@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use anstream::AutoStream;
 use clap::{ColorChoice, CommandFactory};
+use rayon::ThreadPool;
 
 use crate::config::{Config, Configs, Globs};
 use crate::error::Error;
@@ -40,12 +41,14 @@ struct Session {
 }
 
 pub fn main() -> ExitCode {
+    // Threads start, and build the table of libraries, while the arguments are read.
+    let workers = start_workers().inspect(|workers| workers.spawn(crate::extract::prepare));
     let Cli { command, lint, mut shared } = Cli::from_command_line();
     // An editor opens any file, and must agree with a full run about which ones count.
     shared.force_exclude |= matches!(command, Some(Command::Server { .. }));
     let session =
         Session { shared, cwd: std::env::current_dir().and_then(|cwd| cwd.canonicalize()).unwrap_or_default() };
-    let status = on_workers(|| match command {
+    let work = || match command {
         None => session.lint(&lint),
         Some(Command::Completions { shell }) => session.completions(shell).map(|()| Status::Clean),
         Some(Command::Tools { paths, format }) => {
@@ -59,16 +62,20 @@ pub fn main() -> ExitCode {
         Some(Command::Explain { rule }) => {
             session.print(|out, palette| manual::write_page(out, rule, palette)).map(|()| Status::Clean)
         }
-    });
+    };
+    let status = workers.and_then(|workers| on_workers(&workers, work));
     ExitCode::from(status.unwrap_or_else(|error| session.complain(&[error])) as u8)
 }
 
-fn on_workers(work: impl FnOnce() -> Result<Status, Error> + Send) -> Result<Status, Error> {
+fn start_workers() -> Result<ThreadPool, Error> {
     let cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
     let threads = if std::env::var_os("RAYON_NUM_THREADS").is_some() { 0 } else { cores() };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build();
-    let pool = pool.map_err(|cause| Error::new(format!("cannot start threads: {cause}")))?;
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| pool.install(work))).unwrap_or_else(|_| {
+    pool.map_err(|cause| Error::new(format!("cannot start threads: {cause}")))
+}
+
+fn on_workers(workers: &ThreadPool, work: impl FnOnce() -> Result<Status, Error> + Send) -> Result<Status, Error> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| workers.install(work))).unwrap_or_else(|_| {
         Err(Error::new("internal error: the run was not finished")
             .with_help(Some("please report this as a bug".to_owned())))
     })

@@ -54,6 +54,11 @@ pub const EXTRA: usize = 4;
 const CLUES: &[&str] =
     &["lContext", "bmcp", "-mcp", "@mcp", "McpT", "bMCP", "olname", "oldesc", "olDesc", "ls *", "rTool", "deContext"];
 
+/// Builds what [`scan`] needs of no particular project.
+pub fn prepare() {
+    Libraries::new(&[]);
+}
+
 /// Prepares a project for [`extract`], and says whether it mentions WebMCP at all.
 pub fn scan(project: &mut Project, extra_word: &str) -> bool {
     let configs = project.configs.clone();

@@ -67,7 +67,7 @@ impl Analysis {
 
     fn of(mut project: Project, configs: Arc<Configs>, flags: Vec<(Selector, Level)>) -> Self {
         if extract::scan(&mut project, MARKER) {
-            rayon::spawn(rules::prepare);
+            rules::prepare();
         }
         let (memory, inventory, files) = Default::default();
         let mut analysis = Self { project, configs, memory, inventory, files, flags, live: None };

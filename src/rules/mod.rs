@@ -55,10 +55,10 @@ const TOOL_CHECKS: &[fn(&Subject, &mut Vec<Draft>)] = &[
     analysis::check,
 ];
 
-/// Builds the tables that most runs need. An idle core can do this while the tools are being found.
+/// Has idle cores build the tables that most runs need, while the tools are being found.
 pub fn prepare() {
-    lexicon::read("get");
-    schema::prepare();
+    rayon::spawn(|| _ = lexicon::read("get"));
+    rayon::spawn(schema::prepare);
 }
 
 /// The findings on each tool and on the project as a whole, in no particular order, and where others were suppressed.

@@ -229,9 +229,10 @@ fn broken_references(root: &Json, schema: &Subschema) -> Vec<Draft> {
     drafts
 }
 
-/// The library builds its tables for the first validator.
+/// The library compiles the specification on first use, once to check schemas and once to check values.
 pub(super) fn prepare() {
-    validator_of(&Value::Object(Default::default()));
+    _ = jsonschema::draft7::meta::validator();
+    validator_of(&serde_json::json!({ "type": "string" }));
 }
 
 fn validator_of(schema: &Value) -> Option<jsonschema::Validator> {
