@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::fallback;
 use super::page::{Registration, Visit};
 use super::search::Search;
-use crate::model::{Field, Gap, Need, Source, Span, Tool};
+use crate::model::{Exposure, Field, Gap, Need, Source, Span, Tool};
 use crate::project::Project;
 
 /// The registrations that stand for real calls. A wrapper that was entered without a caller stands only for itself.
@@ -138,8 +138,8 @@ fn absorb(kept: &mut Tool, mut other: Tool) {
     kept.clash = kept.clash.or(other.clash);
     match (&mut kept.exposed_to, other.exposed_to) {
         (Field::Known(entries), Field::Known(more)) => {
-            let is_new = |new: &_| entries.iter().all(|old: &crate::model::Exposure| !old.is_same(new));
-            let added: Vec<_> = more.into_iter().filter(is_new).collect();
+            let known: FxHashSet<_> = entries.iter().map(Exposure::identity).collect();
+            let added: Vec<_> = more.into_iter().filter(|new| !known.contains(&new.identity())).collect();
             entries.extend(added);
         }
         (own @ Field::Absent, more @ Field::Known(_)) => *own = more,

@@ -298,8 +298,8 @@ impl Tool {
 }
 
 impl Exposure {
-    pub fn is_same(&self, other: &Exposure) -> bool {
-        self.origin.span == other.origin.span && self.origin.value == other.origin.value
+    pub fn identity(&self) -> (Span, &str) {
+        (self.origin.span, &self.origin.value)
     }
 }
 

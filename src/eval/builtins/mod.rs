@@ -73,7 +73,7 @@ impl<'a> Evaluator<'a> {
             (_, Some(Kind::RegExp(_))) if method == "test" => {
                 let text = arguments.value(0).exact()?;
                 let (pattern, _) = self.pattern(this, &text)?;
-                self.can_search(&pattern, text.len()).then(|| Value::from(pattern.is_match(&*text)))
+                self.can_search(&pattern, text.len()).then(|| Value::from(pattern.regex.is_match(&*text)))
             }
             (Value::Unknown(_) | Value::Either(_), _) => self.unknown_list_method(this, method, arguments),
             _ => None,

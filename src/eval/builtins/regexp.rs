@@ -14,7 +14,13 @@ use crate::model::Span;
 const LARGEST_PATTERN: usize = 128 << 10;
 
 /// Compiled patterns, by source and flags.
-pub(in crate::eval) type Patterns<'a> = FxHashMap<RegExp<'a>, Option<Rc<Regex>>>;
+pub(in crate::eval) type Patterns<'a> = FxHashMap<RegExp<'a>, Option<Rc<Pattern>>>;
+
+pub(in crate::eval) struct Pattern {
+    pub regex: Regex,
+    /// Grows with the number of places in the pattern that a search may try at one byte.
+    width: usize,
+}
 
 impl<'a> Evaluator<'a> {
     pub(in crate::eval) fn regexp(&mut self, source: &'a str, flags: &'a str, span: Span) -> Value<'a> {
@@ -22,24 +28,24 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The pattern for a pass over `text`, and whether it has the `g` flag.
-    pub(super) fn pattern(&mut self, value: &Value<'a>, text: &str) -> Option<(Rc<Regex>, bool)> {
+    pub(super) fn pattern(&mut self, value: &Value<'a>, text: &str) -> Option<(Rc<Pattern>, bool)> {
         let Kind::RegExp(&regexp) = *self.kind(value)? else { return None };
         self.spend_on_bulk(2 * text.len());
         if !self.patterns.contains_key(&regexp) {
             let compiled = compile(regexp.source, regexp.flags);
-            self.spend(compiled.as_ref().map_or(LARGEST_PATTERN, |it| it.memory_usage()) / 128);
+            self.spend(compiled.as_ref().map_or(LARGEST_PATTERN, |it| it.regex.memory_usage()) / 128);
             self.patterns.insert(regexp, compiled);
         }
         Some((self.patterns[&regexp].clone()?, regexp.flags.contains('g')))
     }
 
     /// Says whether there are steps left for a search, which at worst tries all of the pattern at each byte.
-    pub(super) fn can_search(&mut self, pattern: &Regex, bytes: usize) -> bool {
-        self.spend(bytes * pattern.memory_usage().div_ceil(4096).pow(2) / 128)
+    pub(super) fn can_search(&mut self, pattern: &Pattern, bytes: usize) -> bool {
+        self.spend(bytes * pattern.width.pow(2) / 128)
     }
 }
 
-fn compile(source: &str, flags: &str) -> Option<Rc<Regex>> {
+fn compile(source: &str, flags: &str) -> Option<Rc<Pattern>> {
     let mut pattern = String::with_capacity(source.len());
     let mut characters = source.chars();
     let mut is_in_class = false;
@@ -70,5 +76,9 @@ fn compile(source: &str, flags: &str) -> Option<Rc<Regex>> {
     let engines =
         Config::new().hybrid(false).onepass(false).auto_prefilter(false).nfa_size_limit(Some(LARGEST_PATTERN));
     let compiled = Regex::builder().syntax(syntax).configure(engines).build(&pattern);
-    compiled.ok().filter(|_| !flags.contains('y')).map(Rc::new)
+    let regex = compiled.ok().filter(|_| !flags.contains('y'))?;
+    // A class such as `\p{L}` is large, but is one place. Only a count such as `{9}` makes more than the source shows.
+    let has_count = source.split('{').skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+    let width = regex.memory_usage().div_ceil(4096).min(if has_count { usize::MAX } else { source.len() / 32 + 1 });
+    Some(Rc::new(Pattern { regex, width }))
 }

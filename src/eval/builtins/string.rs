@@ -107,9 +107,9 @@ impl<'a> Evaluator<'a> {
             let found = text.match_indices(&*needle).map(|(at, found)| vec![Some(at..at + found.len())]);
             matches.extend(found.take(if all { usize::MAX } else { 1 }));
         } else {
-            let (regex, is_global) = self.pattern(pattern, text)?;
-            let (mut found, mut left) = (regex.captures_iter(text), text.len());
-            while (matches.is_empty() || all || is_global) && self.can_search(&regex, left) {
+            let (pattern, is_global) = self.pattern(pattern, text)?;
+            let (mut found, mut left) = (pattern.regex.captures_iter(text), text.len());
+            while (matches.is_empty() || all || is_global) && self.can_search(&pattern, left) {
                 let Some(groups) = found.next() else { break };
                 left = text.len() - groups.get_match()?.end();
                 matches.push(groups.iter().map(|group| group.map(|it| it.range())).collect());
