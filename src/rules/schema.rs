@@ -3,16 +3,21 @@
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
-use jsonschema::Draft as Version;
 use jsonschema::error::ValidationErrorKind;
+use jsonschema::{Draft as Version, PatternOptions, Validator};
 use serde_json::Value;
 
 use super::{Draft, Rule, Subject, TOOL};
-use crate::model::{Field, Json, JsonKind, Label, Loss, Span, Subschema, Tool, is_valid_pattern, quote};
+use crate::model::{
+    Field, Json, JsonKind, Label, Loss, Span, Subschema, Tool, escape_controls, is_valid_pattern, quote, subschemas,
+};
 
 /// Keywords of which one says what kind of value a parameter takes.
 const TYPE_KEYWORDS: &[&str] = &["type", "enum", "const", "$ref", "anyOf", "oneOf", "allOf", "properties", "items"];
 const COMPOSITIONS: &[&str] = &["$ref", "allOf", "anyOf", "oneOf", "patternProperties", "if"];
+const MOST_BACKTRACKS: usize = 20_000;
+/// In bytes, once compiled.
+const LARGEST_PATTERN: usize = 2 << 20;
 
 pub(super) fn check(Subject { tool, schemas, .. }: &Subject, drafts: &mut Vec<Draft>) {
     drafts.extend(undeclared(tool));
@@ -235,8 +240,22 @@ pub(super) fn prepare() {
     validator_of(&serde_json::json!({ "type": "string" }));
 }
 
-fn validator_of(schema: &Value) -> Option<jsonschema::Validator> {
-    jsonschema::options().with_draft(Version::Draft7).should_validate_formats(false).build(schema).ok()
+fn validator_of(schema: &Value) -> Option<Validator> {
+    let patterns = PatternOptions::fancy_regex().backtrack_limit(MOST_BACKTRACKS).size_limit(LARGEST_PATTERN);
+    let options = jsonschema::options().with_draft(Version::Draft7).should_validate_formats(false);
+    options.with_pattern_options(patterns).build(schema).ok()
+}
+
+/// Why a value fails the schema `node`. Nothing if it passes, or if that is not known.
+fn failure(validator: &Validator, node: &Json, instance: &Value) -> Option<String> {
+    (!validator.is_valid(instance)).then_some(())?;
+    // The library explains each branch again for each reference that leads to it, which may double at every level.
+    if subschemas(node).iter().filter(|it| it.node.get("$ref").is_some()).count() > 1 {
+        return Some("the schema does not allow this".to_owned());
+    }
+    let error = validator.validate(instance).err()?;
+    let is_known = !matches!(error.kind(), ValidationErrorKind::BacktrackLimitExceeded { .. });
+    is_known.then(|| escape_controls(&error.to_string()).chars().take(120).collect())
 }
 
 fn bad_values(Subschema { node, path, .. }: &Subschema) -> Vec<Draft> {
@@ -253,15 +272,13 @@ fn bad_values(Subschema { node, path, .. }: &Subschema) -> Vec<Draft> {
     let samples = samples.map(|(what, value)| (what, value, &*whole));
     let members = listed("enum").map(|it| ("an `enum` member", it, &*without_enum));
     let failures = samples.chain(members).filter_map(|(what, value, validator)| {
-        let instance = value.known_parts()?;
-        let error = validator.as_ref()?.validate(&instance).err()?;
+        let reason = failure(validator.as_ref()?, node, &value.known_parts()?)?;
         let owner = if path.is_empty() { "the input".to_owned() } else { quote(path) };
         let draft = Draft::new(
             Rule::InvalidSchemaValue,
             value.span,
             format!("{what} for {owner} of {TOOL} fails its own schema"),
         );
-        let reason: String = crate::model::escape_controls(&error.to_string()).chars().take(120).collect();
         Some(draft.label(reason).help("correct the value or the schema: the agent copies such values"))
     });
     failures.collect()
