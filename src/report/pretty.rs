@@ -7,19 +7,31 @@ use rayon::prelude::*;
 use super::excerpt::{self, Mark};
 use super::{BOLD, CYAN, Palette, RED, Report, place, summary_line};
 use crate::error::Error;
-use crate::model::{Finding, Severity, escape_controls};
+use crate::model::{Finding, Severity, escape_controls, grouped};
 use crate::project::{Project, Source};
 
 /// Labels that are further apart than this get excerpts of their own.
 const NEAR_LINES: usize = 4;
 const MOST_NOTES: usize = 3;
+/// A loop can give one place any number of findings.
+const MOST_ALIKE: usize = 20;
 
 pub fn write(out: &mut dyn Write, report: &Report, palette: Palette) -> io::Result<()> {
-    for batch in report.findings.chunks(256) {
-        let rendered: Vec<String> = batch.par_iter().map(|finding| render(report.project, finding, palette)).collect();
-        rendered.iter().try_for_each(|text| writeln!(out, "{text}"))?;
+    let groups: Vec<&[Finding]> = report.findings.chunk_by(|a, b| (a.span, a.rule) == (b.span, b.rule)).collect();
+    for batch in groups.chunks(256) {
+        let rendered: Vec<String> = batch.par_iter().map(|it| render_alike(report.project, it, palette)).collect();
+        rendered.iter().try_for_each(|text| out.write_all(text.as_bytes()))?;
     }
     writeln!(out, "{}", summary_line(report.summary, palette))
+}
+
+/// Findings of one rule at one place.
+fn render_alike(project: &Project, findings: &[Finding], palette: Palette) -> String {
+    let (shown, others) = findings.split_at(findings.len().min(MOST_ALIKE));
+    let text: String = shown.iter().map(|finding| render(project, finding, palette) + "\n").collect();
+    let Some(next) = others.first() else { return text };
+    let (heading, count, place) = (palette.heading(next), grouped(others.len()), place(project, next.span));
+    format!("{text}{heading}: {count} more at {place}\n{}\n", help_line("`--format concise` lists them all", palette))
 }
 
 fn render(project: &Project, finding: &Finding, palette: Palette) -> String {
