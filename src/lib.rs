@@ -13,6 +13,7 @@ pub mod fuzz;
 mod lint;
 mod lsp;
 mod model;
+mod panics;
 mod project;
 mod report;
 mod rules;

@@ -36,6 +36,79 @@ fn code_past_a_limit_is_a_finding() {
 }
 
 #[test]
+fn code_that_the_parser_would_read_again_and_again_is_a_finding() {
+    let shapes = [
+        ("(a=", ")"),
+        ("({b:[a=", "]})"),
+        ("({[", "]:a})"),
+        ("a<{b:", "}"),
+        ("a<b&", ""),
+        ("a?(b):c=>", ""),
+        ("(b,@(", ")a)"),
+    ];
+    for (open, close) in shapes {
+        let statement = |depth| format!("x = {}1{};\n", open.repeat(depth), close.repeat(depth));
+        assert_eq!(rules_on("a.ts", statement(600).repeat(100) + &script("")), ["syntax-error"], "{open}");
+    }
+    let usual = "f((a = g({ b: [c = 1] })), d < e && (h = 2));\n".repeat(5_000);
+    assert!(rules_on("a.ts", usual + &script("")).is_empty());
+}
+
+#[test]
+fn a_quote_in_a_regular_expression_does_not_spoil_a_minified_line() {
+    let strings = r#""a.b","#.repeat(40_000);
+    assert!(rules_on("a.js", format!(r#"x=/"/;y=[{strings}];{}"#, script(""))).is_empty());
+}
+
+#[test]
+fn a_file_past_a_limit_on_size_is_a_finding_only_if_it_mentions_webmcp() {
+    let message = |filler: &str, times, ending: &str| {
+        let site = Site::new([("a.js", filler.repeat(times) + ending)]);
+        text(&site.run(&["--format", "json"]).json()["findings"][0]["message"]).to_owned()
+    };
+    let comment = format!("//{}\n", "a".repeat(1 << 20));
+    assert!(message(&comment, 65, &script("")).ends_with("larger than 32 MiB"));
+    assert_eq!(message(&comment, 65, ""), "");
+    assert!(message("()=>1;", 1 << 20, &script("")).ends_with("more than 6 million words and signs"));
+}
+
+#[test]
+fn a_schema_that_is_costly_to_try_is_judged_where_that_is_known() {
+    let choice = |n: usize| format!("d{n}: {{ anyOf: [{0}, {0}] }},", format!("{{ $ref: '#/$defs/d{}' }}", n + 1));
+    let definitions: String = (0..60).map(choice).collect();
+    let doubling = |last| {
+        format!(
+            "default: {{}}, allOf: [{{ $ref: '#/$defs/d0' }}], $defs: {{ {definitions} d60: {{ type: '{last}' }} }}"
+        )
+    };
+    let rules = |schema: String| rules_on("a.js", script(&format!("inputSchema: {{ type: 'object', {schema} }}")));
+    assert_eq!(rules(doubling("string")), ["invalid-schema-value"]);
+    assert!(rules(doubling("object")).is_empty());
+    let tried = |pattern, value| {
+        rules(format!(
+            "properties: {{ a: {{ type: 'string', description: 'A.', pattern: /{pattern}/.source, default: {value} }} }}"
+        ))
+    };
+    assert!(tried(r"^(?=a)(a+)+\1$|!$", "'a'.repeat(60) + '!'").is_empty());
+    assert_eq!(tried(r"^(?=.*\d)\p{L}{1,20}\d$", "'abc'"), ["invalid-schema-value"]);
+}
+
+#[test]
+fn a_loop_does_not_flood_the_terminal_and_loses_no_finding() {
+    let site = Site::of(&format!("for (let n = 0; n < 500; n++) {}", script("name: 'a ' + n")));
+    let shown = site.run(&[]).stdout;
+    assert_eq!(shown.matches("the browser refuses").count(), 20);
+    assert!(shown.contains("error[invalid-name]: 480 more at main.js:6:") && shown.contains("500 errors"), "{shown}");
+    assert_eq!(site.run(&["--format", "concise"]).stdout.matches("invalid-name").count(), 500);
+}
+
+#[test]
+fn a_large_class_of_letters_is_no_costly_pattern() {
+    let description = r"description: 'Tells, the hours! '.repeat(200).replace(/[^\p{L}\p{N}]+/gu, ' ')";
+    assert_eq!(rules_on("a.js", script(description)), ["long-description"]);
+}
+
+#[test]
 fn values_that_never_stop_growing_are_cut() {
     let cases = [
         ("let s = 'ab'; for (let i = 0; i < 99; i++) s += s;", "description: s", "unresolved-tool"),

@@ -19,6 +19,7 @@ use crate::config::{Config, Configs, Globs};
 use crate::error::Error;
 use crate::lint::Analysis;
 use crate::model::escape_controls;
+use crate::panics;
 use crate::project::{Overlays, Request};
 use crate::report::{Palette, json, manual, markdown, pretty, table};
 use crate::rules::{Level, Selector};
@@ -41,6 +42,7 @@ struct Session {
 }
 
 pub fn main() -> ExitCode {
+    panics::print_as_text();
     // Threads start, and build the table of libraries, while the arguments are read.
     let workers = start_workers().inspect(|workers| workers.spawn(crate::extract::prepare));
     let Cli { command, lint, mut shared } = Cli::from_command_line();
@@ -63,7 +65,9 @@ pub fn main() -> ExitCode {
             session.print(|out, palette| manual::write_page(out, rule, palette)).map(|()| Status::Clean)
         }
     };
-    let status = workers.and_then(|workers| on_workers(&workers, work));
+    let status = workers.and_then(|workers| {
+        panics::contain(|| workers.install(work)).ok_or_else(|| panics::not_checked("the project"))?
+    });
     ExitCode::from(status.unwrap_or_else(|error| session.complain(&[error])) as u8)
 }
 
@@ -72,13 +76,6 @@ fn start_workers() -> Result<ThreadPool, Error> {
     let threads = if std::env::var_os("RAYON_NUM_THREADS").is_some() { 0 } else { cores() };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build();
     pool.map_err(|cause| Error::new(format!("cannot start threads: {cause}")))
-}
-
-fn on_workers(workers: &ThreadPool, work: impl FnOnce() -> Result<Status, Error> + Send) -> Result<Status, Error> {
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| workers.install(work))).unwrap_or_else(|_| {
-        Err(Error::new("internal error: the run was not finished")
-            .with_help(Some("please report this as a bug".to_owned())))
-    })
 }
 
 impl Session {

@@ -2,7 +2,6 @@
 //! and to the scripts that define their globals until nothing more is needed.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -15,7 +14,6 @@ use super::manifest::Claim;
 use super::memory::{Inputs, Memory};
 use super::page::{self, Visit};
 use super::{api, embedded, forms};
-use crate::error::Error;
 use crate::eval::Focus;
 use crate::model::{FileId, Need};
 use crate::project::{File, Project, shared_depth};
@@ -116,18 +114,12 @@ impl<'s> Search<'s> {
         visits
     }
 
-    /// A panic is reported against the file, and the other files are still checked.
     pub fn visit(&self, file: &File, wants_shapes: bool) -> Arc<Visit> {
         let holds = |inputs: &Inputs| {
             inputs.providers == self.providers && inputs.focuses.iter().all(|(file, focus)| *focus == self.focus(*file))
         };
         let visit = || self.memory.visit((file.id, wants_shapes), holds, || page::visit(self, file, wants_shapes));
-        catch_unwind(AssertUnwindSafe(visit)).unwrap_or_else(|_| {
-            let message = format!("internal error: {} was not checked", self.project.display(&file.path));
-            self.project
-                .fail(&file.path, Error::new(message).with_help(Some("please report this as a bug".to_owned())));
-            Arc::default()
-        })
+        file.contain(visit).unwrap_or_default()
     }
 
     pub(super) fn add_interest(&mut self, file: FileId, change: impl FnOnce(&mut Interest)) {

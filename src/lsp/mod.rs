@@ -5,7 +5,6 @@ mod actions;
 mod convert;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
@@ -14,6 +13,7 @@ use serde_json::{Value, json};
 use crate::error::Error;
 use crate::lint::Analysis;
 use crate::model::Finding;
+use crate::panics;
 use crate::project::Overlays;
 use convert::Uris;
 
@@ -154,7 +154,7 @@ impl Server<'_> {
             };
             Ok((analysis.check().findings, analysis))
         };
-        let checked = catch_unwind(AssertUnwindSafe(check)).unwrap_or_else(|_| Err(Error::new("internal error")));
+        let checked = panics::contain(check).unwrap_or_else(|| Err(panics::not_checked("the project")));
         let mut by_uri: BTreeMap<String, Vec<Value>> =
             paths.iter().map(|path| (self.uris.of(path), Vec::new())).collect();
         let errors =

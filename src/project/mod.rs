@@ -1,6 +1,7 @@
 //! A project's files: listing them, reading and parsing each at most once, and resolving imports. Knows nothing of tools.
 
 mod exclusion;
+mod file;
 mod ignore_file;
 mod links;
 mod packages;
@@ -11,10 +12,9 @@ mod source;
 mod walk;
 mod words;
 
-use std::cmp::Ordering;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, RwLock};
+use std::sync::{Arc, Mutex, RwLock};
 use std::time::{Duration, SystemTime};
 
 use rayon::prelude::*;
@@ -23,9 +23,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::config::{Config, Configs, Globs};
 use crate::error::Error;
 use crate::model::{FileId, Span};
-use crate::syntax::ir::Module;
-use crate::syntax::{self, Language};
+use crate::panics;
+use crate::syntax::Language;
 pub use exclusion::Exclusion;
+pub use file::File;
 pub use links::Importer;
 pub use paths::{relative_path, shared_depth};
 pub use resolve::Target;
@@ -80,18 +81,6 @@ pub struct Listed {
 struct Opened {
     files: Vec<Arc<File>>,
     ids: FxHashMap<OsString, FileId>,
-}
-
-pub struct File {
-    pub id: FileId,
-    pub path: PathBuf,
-    pub language: Language,
-    pub source: Source,
-    /// Whether it lies under a path that was named.
-    pub is_target: bool,
-    module: OnceLock<Arc<Module>>,
-    /// Indexes into the module's imports, sorted.
-    imports_by_ending: OnceLock<Vec<(links::Ending, usize)>>,
 }
 
 impl Listed {
@@ -156,11 +145,12 @@ impl Project {
         if let Some(file) = find(&self.opened.read().expect("no thread panics while it holds the lock")) {
             return file;
         }
-        let source =
-            Source::new(self.overlays.get(path).cloned().map_or_else(|| read_text(path), Ok).unwrap_or_else(|cause| {
+        let source = Source::new(
+            self.overlays.get(path).cloned().map_or_else(|| source::read_source(path), Ok).unwrap_or_else(|cause| {
                 self.fail(path, Error::unreadable(Path::new(&self.display(path)), cause));
                 String::new()
-            }));
+            }),
+        );
         let language = self
             .listed_at(path)
             .map(|index| self.listed[index].language)
@@ -168,16 +158,8 @@ impl Project {
             .unwrap_or(Language::Json);
         let mut opened = self.opened.write().expect("no thread panics while it holds the lock");
         find(&opened).unwrap_or_else(|| {
-            let (id, is_target) = (FileId(opened.files.len() as u32), self.is_target(path));
-            let file = Arc::new(File {
-                id,
-                path: path.to_owned(),
-                language,
-                source,
-                is_target,
-                module: OnceLock::new(),
-                imports_by_ending: OnceLock::new(),
-            });
+            let id = FileId(opened.files.len() as u32);
+            let file = File::new(id, path, language, source, self.is_target(path));
             opened.files.push(file.clone());
             opened.ids.insert(path.into(), id);
             file
@@ -202,8 +184,7 @@ impl Project {
         self.errors.get_mut().expect("no thread panics while it holds the lock").retain(|(failed, _)| failed != path);
         let opened = self.opened.get_mut().expect("no thread panics while it holds the lock");
         let file = &mut opened.files[opened.ids.get(path.as_os_str())?.0 as usize];
-        let (path, source) = (path.to_owned(), Source::new(text.to_owned()));
-        *file = Arc::new(File { path, source, module: OnceLock::new(), imports_by_ending: OnceLock::new(), ..**file });
+        *file = File::new(file.id, path, file.language, Source::new(text.to_owned()), file.is_target);
         Some(file.id)
     }
 
@@ -224,16 +205,20 @@ impl Project {
         (self.file(span.file), span.start, span.end)
     }
 
-    pub fn fail(&self, path: &Path, error: Error) {
+    fn fail(&self, path: &Path, error: Error) {
         self.errors.lock().expect("no thread panics while it holds the lock").push((path.to_owned(), error));
     }
 
-    /// What went wrong under the named paths.
+    /// What went wrong under the named paths, and every panic, since a tool there may be registered from anywhere.
     pub fn errors(&self) -> Vec<Error> {
         let mut errors = self.errors.lock().expect("no thread panics while it holds the lock").clone();
+        errors.retain(|(path, _)| self.is_target(path));
+        let opened = self.opened.read().expect("no thread panics while it holds the lock");
+        let panicked = opened.files.iter().filter(|file| file.has_panicked());
+        errors.extend(panicked.map(|file| (file.path.clone(), panics::not_checked(&self.display(&file.path)))));
         errors.sort_by(|a, b| a.0.cmp(&b.0));
         errors.dedup_by(|a, b| a.0 == b.0);
-        errors.into_iter().filter(|(path, _)| self.is_target(path)).map(|(_, error)| error).collect()
+        errors.into_iter().map(|(_, error)| error).collect()
     }
 
     pub fn display(&self, path: &Path) -> String {
@@ -248,33 +233,21 @@ impl Project {
     }
 }
 
-/// By path.
-impl Ord for File {
-    fn cmp(&self, other: &Self) -> Ordering {
-        if self == other { Ordering::Equal } else { paths::order(&self.path, &other.path) }
-    }
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl PartialOrd for File {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for File {
-    fn eq(&self, other: &Self) -> bool {
-        self.id == other.id
-    }
-}
-
-impl Eq for File {}
-
-impl File {
-    pub fn module(&self) -> &Arc<Module> {
-        self.module.get_or_init(|| Arc::new(syntax::parse(self.id, &self.source.text, self.language)))
-    }
-
-    pub fn folder(&self) -> &Path {
-        self.path.parent().unwrap_or(&self.path)
+    #[test]
+    fn a_panic_is_an_error_even_outside_the_named_paths_until_the_file_is_edited() {
+        let [named, caller] = ["/shop/tools.js", "/shop/app.js"].map(PathBuf::from);
+        let texts = [&named, &caller].map(|path| (path.clone(), String::new())).into_iter().collect();
+        let mut project = Project::of_texts(Path::new("/shop"), texts, &[]);
+        project.targets.remove(&caller);
+        assert_eq!(project.open(&named).contain(|| 1), Some(1));
+        assert_eq!(project.open(&caller).contain(|| -> usize { panic!("a bug") }), None);
+        let messages: Vec<String> = project.errors().into_iter().map(|error| error.message).collect();
+        assert_eq!(messages, ["internal error: app.js was not checked"]);
+        project.edit(&caller, "");
+        assert!(project.errors().is_empty());
     }
 }

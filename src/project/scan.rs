@@ -14,6 +14,7 @@ use rustc_hash::FxHashSet;
 
 use super::links::{Links, Specifiers, script_path};
 use super::paths::is_under;
+use super::source::LARGEST_READ;
 use super::words::{Words, searcher};
 use super::{Listed, Project};
 use crate::cache::Cache;
@@ -68,7 +69,7 @@ impl Project {
         let marks = IMPORT_MARKS.iter().map(|mark| (*mark, Sign::Import)).chain([(SCRIPT_TAG, Sign::ScriptTag)]);
         let scanner = Scanner(Words::new(mentions.chain(marks), &[clues, IMPORT_CLUES].concat()));
         let scan = |file: &Listed| {
-            let scanned = self.with_text(file, |text| scanner.scan(&file.path, text)).unwrap_or_default();
+            let scanned = scanner.scan(self, file);
             if scanned.0.has(wanted) {
                 self.open(&file.path).module();
             }
@@ -82,8 +83,7 @@ impl Project {
 
     pub(super) fn scan_again(&mut self, path: &Path) {
         let (Some(index), Some(scanner)) = (self.listed_at(path), &self.scanned.scanner) else { return };
-        let scanned = self.with_text(&self.listed[index], |text| scanner.scan(path, text));
-        let (mentions, specifiers) = scanned.unwrap_or_default();
+        let (mentions, specifiers) = scanner.scan(self, &self.listed[index]);
         self.listed[index].mentions = mentions;
         self.links.replace(index, specifiers);
     }
@@ -95,8 +95,9 @@ impl Project {
         let under = first..first + self.listed[first..].partition_point(|file| is_under(&file.path, folder));
         let searcher = LazyLock::new(|| searcher(names, MatchKind::LeftmostLongest));
         let holders_in = |file: usize| {
-            let held = self.with_text(&self.listed[file], |text| whole_words(&searcher, text));
-            held.into_iter().flatten().map(|name| (file, name)).collect::<Vec<Holder>>()
+            let mut held = FxHashSet::default();
+            self.with_text(&self.listed[file], |text| held.extend(whole_words(&searcher, text)));
+            held.into_iter().map(|name| (file, name)).collect::<Vec<Holder>>()
         };
         let mut holders =
             self.scanned.holders.get((under.clone(), names.iter().map(|&it| it.into()).collect()), || {
@@ -113,38 +114,46 @@ impl Project {
         files
     }
 
-    fn with_text<T>(&self, file: &Listed, inspect: impl FnOnce(&str) -> T) -> Option<T> {
+    /// Gives `inspect` a script's or page's text. Only one that is too large to parse comes in several pieces.
+    fn with_text(&self, file: &Listed, mut inspect: impl FnMut(&str)) {
         if file.language == Language::Json {
-            return None;
+            return;
         }
         if let Some(text) = self.overlays.get(&file.path) {
-            return Some(inspect(text));
+            return inspect(text);
         }
-        BUFFER.with_borrow_mut(|buffer| match read_into(&file.path, buffer) {
-            Ok(()) => Some(inspect(&encoding_rs::UTF_8.decode(buffer).0)),
-            Err(cause) => {
-                self.fail(&file.path, Error::unreadable(Path::new(&self.display(&file.path)), cause));
-                None
-            }
-        })
+        if let Err(cause) = BUFFER.with_borrow_mut(|buffer| read_pieces(&file.path, buffer, inspect)) {
+            self.fail(&file.path, Error::unreadable(Path::new(&self.display(&file.path)), cause));
+        }
     }
 }
 
 thread_local! {
-    static BUFFER: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+    static BUFFER: RefCell<Vec<u8>> = RefCell::new(Vec::with_capacity(1 << 20));
 }
 
-/// Through `take`, which spares the system calls with which a plain `File` first finds its size.
-fn read_into(path: &Path, buffer: &mut Vec<u8>) -> io::Result<()> {
-    buffer.clear();
-    buffer.reserve(1 << 20);
-    File::open(path)?.take(u64::MAX).read_to_end(buffer).map(drop)
+fn read_pieces(path: &Path, buffer: &mut Vec<u8>, mut inspect: impl FnMut(&str)) -> io::Result<()> {
+    let file = File::open(path)?;
+    loop {
+        buffer.clear();
+        let length = (&file).take(LARGEST_READ).read_to_end(buffer)?;
+        inspect(&encoding_rs::UTF_8.decode(buffer).0);
+        // A video may be named `.ts` too.
+        if (length as u64) < LARGEST_READ || buffer.contains(&0) {
+            return Ok(());
+        }
+    }
 }
 
 impl Scanner {
-    fn scan(&self, path: &Path, text: &str) -> (Mentions, Specifiers) {
+    fn scan(&self, project: &Project, file: &Listed) -> (Mentions, Specifiers) {
+        let (mut mentions, mut specifiers) = Default::default();
+        project.with_text(file, |text| self.add(&file.path, text, &mut mentions, &mut specifiers));
+        (mentions, specifiers)
+    }
+
+    fn add(&self, path: &Path, text: &str, mentions: &mut Mentions, specifiers: &mut Specifiers) {
         const LONGEST_SPECIFIER: usize = 300;
-        let (mut mentions, mut specifiers) = (Mentions::default(), Specifiers::default());
         for (sign, end) in self.0.find(text) {
             let rest = || &text[end - 1..text.floor_char_boundary(end + LONGEST_SPECIFIER)];
             match sign {
@@ -158,7 +167,6 @@ impl Scanner {
                 _ => {}
             }
         }
-        (mentions, specifiers)
     }
 }
 
@@ -172,8 +180,9 @@ fn source_of_tag(text: &str) -> Option<&str> {
 }
 
 /// The indexes of the patterns that stand in `text` other than inside a longer name.
-fn whole_words(searcher: &AhoCorasick, text: &str) -> FxHashSet<usize> {
+fn whole_words(searcher: &AhoCorasick, text: &str) -> impl Iterator<Item = usize> {
     let is_in_name = |at: usize| text.as_bytes().get(at).is_some_and(|it| it.is_ascii_alphanumeric() || *it == b'_');
-    let whole = searcher.find_iter(text).filter(|it| !is_in_name(it.start().wrapping_sub(1)) && !is_in_name(it.end()));
-    whole.map(|it| it.pattern().as_usize()).collect()
+    let whole =
+        searcher.find_iter(text).filter(move |it| !is_in_name(it.start().wrapping_sub(1)) && !is_in_name(it.end()));
+    whole.map(|it| it.pattern().as_usize())
 }

@@ -1,14 +1,18 @@
 //! A file's text, and its lines.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
 
 use crate::cache::Cache;
+use crate::syntax::LARGEST_FILE;
 use crate::syntax::ir::Name;
 
 const CONTINUATION_BYTES: Range<u8> = 0x80..0xc0;
+/// Even in UTF-16, this many bytes are more text than is ever parsed.
+pub(super) const LARGEST_READ: u64 = 2 * LARGEST_FILE as u64 + 4;
 
 /// A line and a column, both counted from 1. Columns count Unicode code points.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,6 +31,14 @@ pub struct Source {
 
 pub fn read_text(path: &Path) -> io::Result<String> {
     Ok(encoding_rs::UTF_8.decode(&std::fs::read(path)?).0.into_owned())
+}
+
+/// The text, or else enough of it to be refused as too large.
+pub(super) fn read_source(path: &Path) -> io::Result<String> {
+    let file = File::open(path)?;
+    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(LARGEST_READ) as usize);
+    file.take(LARGEST_READ).read_to_end(&mut bytes)?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 impl Source {

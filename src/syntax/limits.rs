@@ -1,5 +1,9 @@
-//! Refuses input that would exhaust the parser's stack or time, before it is parsed.
+//! Refuses input that would exhaust the parser's stack, time or memory, before it is parsed.
 
+/// Files above this size are not parsed.
+pub const LARGEST_FILE: usize = 32 << 20;
+/// Each may take 300 bytes once it is parsed. A real bundle of 13 MB has 2.7 million.
+const MOST_TOKENS: usize = 6_000_000;
 /// The deepest of 37,242 real files nests 283 brackets.
 pub const DEEPEST_NESTING: usize = 2_000;
 /// What the parser's stack takes. The count is rough, since it includes brackets in comments, so this is generous and
@@ -9,6 +13,9 @@ const MOST_OPEN_BRACKETS: usize = 5_000;
 const MOST_OPEN_TOKENS: usize = 60_000;
 /// The parser tries each `<` of `a<a<a` as type arguments, at a cost that grows with the square of the run.
 const LONGEST_ANGLE_RUN: usize = 200;
+/// It also tries `(a = …)` as parameters. After a wrong guess it reads the tokens again, with the guesses among them.
+/// The most in 46,000 real files is under a quarter of this.
+const MOST_REREAD_TOKENS: usize = 8_000_000;
 
 const IS_IN_WORD: [bool; 256] = {
     let (mut table, mut byte) = ([true; 256], 0u8);
@@ -24,34 +31,67 @@ const IS_IN_WORD: [bool; 256] = {
 struct Level {
     tokens: usize,
     angles: usize,
+    /// The guesses that are open at this depth, other than those about `<`.
+    guesses: usize,
+    /// The same for the brackets around it, with those about `<`.
+    outer_guesses: usize,
+    may_be_parameters: bool,
+    /// It holds a `?`, so that `(a) : b =>` may or may not be a function with a return type.
+    is_choice: bool,
 }
 
-/// The offset at which `source` passes a limit, and which limit.
-pub fn check(source: &str) -> Option<(usize, String)> {
-    let bytes = source.as_bytes();
-    let is_small = bytes.len() <= MOST_OPEN_TOKENS
-        && memchr::memchr_iter(b'<', bytes).count() <= LONGEST_ANGLE_RUN
-        && b"([{".iter().map(|&open| memchr::memchr_iter(open, bytes).count()).sum::<usize>() <= MOST_OPEN_BRACKETS;
-    if is_small {
-        return None;
+impl Level {
+    fn open_guesses(&self) -> usize {
+        self.outer_guesses + self.guesses + self.angles
     }
-    let (mut outer, mut level, mut outer_tokens, mut at) = (Vec::new(), Level::default(), 0, 0);
+
+    /// The inside of a bracket that follows the byte `before`.
+    fn inner(&self, bracket: u8, before: u8) -> Self {
+        let is_pattern = self.may_be_parameters && b"([{,:.".contains(&before);
+        let is_computed_key = is_pattern && bracket == b'[' && matches!(before, b'{' | b',');
+        let outer_guesses = self.open_guesses() + usize::from(is_computed_key || before == b'@');
+        Self { outer_guesses, may_be_parameters: bracket == b'(' || is_pattern, ..Self::default() }
+    }
+}
+
+/// Why a file of any language is too large.
+pub fn check_size(text: &str) -> Option<String> {
+    let starts_token = |pair: &&[u8]| {
+        !(pair[1].is_ascii_whitespace() || IS_IN_WORD[usize::from(pair[0])] && IS_IN_WORD[usize::from(pair[1])])
+    };
+    if text.len() > LARGEST_FILE {
+        return Some(format!("the file is larger than {} MiB", LARGEST_FILE >> 20));
+    }
+    let is_too_dense =
+        text.len() > MOST_TOKENS && text.as_bytes().windows(2).filter(starts_token).count() > MOST_TOKENS;
+    is_too_dense.then(|| format!("the file has more than {} million words and signs", MOST_TOKENS / 1_000_000))
+}
+
+/// Counting a few bytes clears most scripts.
+fn is_small(bytes: &[u8]) -> bool {
+    let count = |byte| memchr::memchr_iter(byte, bytes).count();
+    bytes.len() <= MOST_OPEN_TOKENS && {
+        let (angles, parentheses) = (count(b'<'), count(b'('));
+        angles <= LONGEST_ANGLE_RUN
+            && parentheses + count(b'[') + count(b'{') <= MOST_OPEN_BRACKETS
+            && parentheses * bytes.len() <= 3 * MOST_REREAD_TOKENS
+    }
+}
+
+/// The offset at which a script passes a limit, and which limit.
+pub fn check(source: &str) -> Option<(usize, String)> {
+    let bytes = Some(source.as_bytes()).filter(|bytes| !is_small(bytes))?;
+    let (mut outer, mut level, mut outer_tokens, mut reread, mut at) = (Vec::new(), Level::default(), 0, 0, 0);
+    let before = |at: usize| bytes[..at].trim_ascii_end().last().copied().unwrap_or_default();
     while let Some(&byte) = bytes.get(at) {
         match byte {
             b' ' | b'\t' | b'\r' | b'+' => {}
             b'\n' => at += bytes[at + 1..].iter().take_while(|&&byte| byte == b' ').count(),
-            b'"' | b'\'' => {
-                // A quote in a regular expression only looks like the start of a string, and must not hide deep nesting.
-                let inside = &bytes[at..at + string_length(&bytes[at..])];
-                at += if inside.len() > MOST_OPEN_BRACKETS && deepest(inside) > MOST_OPEN_BRACKETS {
-                    0
-                } else {
-                    inside.len()
-                };
-            }
+            b'"' | b'\'' => at += likely_string_length(&bytes[at..]),
             b'(' | b'[' | b'{' => {
                 outer_tokens += level.tokens;
-                outer.push(std::mem::take(&mut level));
+                outer.push(level);
+                level = level.inner(byte, before(at));
                 if outer.len() > MOST_OPEN_BRACKETS {
                     return Some((at, format!("code nests more than {DEEPEST_NESTING} deep")));
                 }
@@ -61,12 +101,19 @@ pub fn check(source: &str) -> Option<(usize, String)> {
                 outer_tokens -= level.tokens;
             }
             b';' if source[at + 1..].trim_start().starts_with("else") => {}
-            b';' => level = Level::default(),
-            b',' => level.tokens = 0,
+            b';' => level = Level { outer_guesses: level.outer_guesses, ..Level::default() },
+            b',' => (level.tokens, level.guesses, level.is_choice) = (0, 0, false),
             _ => {
-                match byte {
-                    b'<' => level.angles += 1,
-                    b'>' | b'=' | b'&' | b'?' => level.angles = 0,
+                match (byte, bytes.get(at + 1)) {
+                    (b'<', _) => level.angles += 1,
+                    (b'>', _) | (b'&', Some(b'&')) => level.angles = 0,
+                    (b'?', _) => (level.angles, level.is_choice) = (0, true),
+                    (b'=', Some(b'>')) => level.guesses += usize::from(level.is_choice),
+                    (b'=', next) => {
+                        let is_default =
+                            level.may_be_parameters && next != Some(&b'=') && !b"=!<>".contains(&before(at));
+                        (level.angles, level.guesses) = (0, level.guesses.max(usize::from(is_default)));
+                    }
                     _ => {
                         at += bytes[at..]
                             .iter()
@@ -84,9 +131,25 @@ pub fn check(source: &str) -> Option<(usize, String)> {
                 }
             }
         }
+        reread += level.open_guesses();
+        if reread > MOST_REREAD_TOKENS {
+            return Some((at, "code that could be parameters or type arguments nests too deeply".to_owned()));
+        }
         at += 1;
     }
     None
+}
+
+/// A quote in a regular expression only looks like the start of a string. It must not hide deep nesting, or swap code
+/// and strings for the rest of a minified line.
+fn likely_string_length(bytes: &[u8]) -> usize {
+    let (inside, rest) = bytes.split_at(string_length(bytes));
+    let runs_into_word = match rest {
+        [_, b'i', b'n', ..] | [_, b'a', b's', ..] => false,
+        _ => rest.get(1).is_some_and(|&byte| IS_IN_WORD[usize::from(byte)]),
+    };
+    let hides_nesting = inside.len() > MOST_OPEN_BRACKETS && deepest(inside) > MOST_OPEN_BRACKETS;
+    if runs_into_word || hides_nesting { 0 } else { inside.len() }
 }
 
 fn deepest(bytes: &[u8]) -> usize {

@@ -12,11 +12,9 @@ use std::path::Path;
 
 use crate::model::{FileId, Obstacle, Span, Text};
 use ir::Module;
+pub use limits::LARGEST_FILE;
 pub use outline::{Definition, Mention, Outline, name_hash};
 use script::{Lowerer, Placement};
-
-/// Files above this size are not parsed.
-pub const LARGEST_FILE: usize = 32 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
@@ -78,8 +76,7 @@ impl Language {
 /// Never fails: what does not parse is listed in the module's `errors`.
 pub fn parse(file: FileId, text: &str, language: Language) -> Module {
     let mut lowerer = Lowerer::new(file);
-    let body = if text.len() > LARGEST_FILE {
-        let message = format!("the file is larger than {} MiB", LARGEST_FILE >> 20);
+    let body = if let Some(message) = limits::check_size(text) {
         lowerer.error(Span::new(file, 0..0), &message, Obstacle::Limit);
         Vec::new()
     } else {

@@ -165,8 +165,8 @@ impl Builder {
         if BLOCKS.contains(&element.name.as_str()) && self.is_browser {
             self.close("p", BOUNDARIES, at);
         }
-        let is_foreign = self.open.iter().any(|open| matches!(open.name.as_str(), "svg" | "math"));
-        let closes_itself = self_closing && (!self.is_browser || is_foreign || element.name == "svg");
+        let is_foreign = || self.open.iter().any(|open| matches!(open.name.as_str(), "svg" | "math"));
+        let closes_itself = self_closing && (!self.is_browser || is_foreign() || element.name == "svg");
         if closes_itself || VOID.contains(&element.name.as_str()) || self.open.len() > DEEPEST {
             self.append(Node::Element(element));
             return None;
