@@ -134,6 +134,7 @@ fn work_on_huge_values_counts_towards_the_limit() {
         ("'a'.repeat(2e5)", "huge.replaceAll('a', (letter) => letter)"),
         ("'a'.repeat(6e4).split('').join('')", "huge.split('')"),
         ("Array(1e5).fill(1)", "huge[unknown]"),
+        ("Array(1e5).fill('a')", "new Map(huge)"),
         ("Array(1e5).fill(1)", "(([first, ...rest]) => rest)(huge)"),
         ("'(a{1,100}){1,999}'", "new RegExp(huge + count++).test('a')"),
     ];
@@ -144,6 +145,35 @@ fn work_on_huge_values_counts_towards_the_limit() {
         let rules = rules_on("a.js", set_up + &script("description: tell()"));
         (!rules.iter().any(|it| it == "unresolved-tool")).then(|| format!("{work:.60}: {rules:?}"))
     }));
+}
+
+#[test]
+fn many_tools_that_share_a_huge_value_come_to_an_end() {
+    let tool = "{ name: 'open_' + n, description: 'Opens.', execute() {}, ...fields }";
+    let cases = [
+        ("{ inputSchema: { enum: Array(9e4).fill(1) } }", "{}"),
+        ("{ execute: () => 'a'.repeat(25e4) }", "{}"),
+        ("{}", "{ exposedTo: Array(1e4).fill('https://a.example') }"),
+    ];
+    assert_no_faults(cases.into_iter().map(|(fields, options)| {
+        let source = format!(
+            "const fields = {fields}, options = {options};
+             for (let n = 0; n < 1000; n++) await document.modelContext.registerTool({tool}, options);"
+        );
+        let rules = Site::of(&source).rules(&[]);
+        (!rules.contains("unresolved-tool")).then(|| format!("{fields} {options}: {rules:?}"))
+    }));
+}
+
+#[test]
+fn a_tool_near_several_unresolved_registrations_has_the_origins_of_each() {
+    let site = Site::of(
+        "export const tool = { name: 'open_door', description: 'Opens.', execute() {} };
+         await document.modelContext.registerTool(first, { exposedTo: ['http://a.example'] });
+         await document.modelContext.registerTool(second, { exposedTo: ['http://b.example'] });",
+    );
+    let summary = &site.report(&[])["summary"];
+    assert_eq!(["tools", "unresolved", "errors"].map(|key| summary[key].as_u64()), [Some(1), Some(0), Some(2)]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The memory of one evaluation. Values point into it and into the IR, so they cost nothing to copy or to drop.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::sync::Arc;
 
 use bumpalo::Bump;
@@ -14,6 +15,7 @@ const LARGEST_ARENA: usize = 128 << 20;
 #[derive(Default)]
 pub struct Arena {
     bump: Bump,
+    held_outside: Cell<usize>,
     modules: typed_arena::Arena<Arc<Module>>,
     literals: typed_arena::Arena<Arc<Literal>>,
 }
@@ -50,7 +52,12 @@ impl Arena {
         self.literals.alloc(literal)
     }
 
+    /// Counts bytes that last as long, and that the limit on steps does not bound. Four times as many are allowed.
+    pub fn note_outside(&self, bytes: usize) {
+        self.held_outside.update(|held| held + bytes / 4);
+    }
+
     pub fn is_full(&self) -> bool {
-        self.bump.allocated_bytes() - self.bump.chunk_capacity() > LARGEST_ARENA
+        self.bump.allocated_bytes() - self.bump.chunk_capacity() + self.held_outside.get() > LARGEST_ARENA
     }
 }

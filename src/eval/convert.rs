@@ -2,6 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use super::effort::FREE_ELEMENTS;
 use super::string::Fragment;
 use super::{Arena, Evaluator, Item, Kind, Origin, Part, Reason, Str, Unknown, Value, format_number};
 use crate::model::{Field, Span, Text};
@@ -106,7 +107,12 @@ impl<'a> Evaluator<'a> {
     pub fn text_of(&mut self, value: &Value<'a>, span: Span) -> Field<Text> {
         let known = value.options().iter().filter(|it| it.unknown().is_none() && !matches!(it, Value::Undefined));
         let strings: Vec<Str> = known.map(|option| self.string_of(option, span)).collect();
-        self.spend(strings.iter().map(|string| string.known_length() / 16).sum());
+        self.spend(
+            strings
+                .iter()
+                .map(|string| string.known_length() / 16 + string.parts().len().saturating_sub(FREE_ELEMENTS))
+                .sum(),
+        );
         let gap = || value.as_cause(self.arena, span).explain();
         match strings.into_iter().max_by_key(Str::known_length) {
             None if matches!(value, Value::Undefined) => Field::Absent,

@@ -16,7 +16,7 @@ const STEPS_BEFORE_SKIPPING: usize = 50_000;
 /// Enough for a small piece of set-up, and too few to follow an import.
 pub(super) const STEPS_PER_ERRAND: usize = 900;
 /// An ordinary string, list or block has no more elements than this, and going through it counts as no steps.
-const FREE_ELEMENTS: usize = 256;
+pub(super) const FREE_ELEMENTS: usize = 256;
 const ELEMENTS_PER_STEP: usize = 16;
 
 impl<'a> Evaluator<'a> {
@@ -78,6 +78,16 @@ impl<'a> Evaluator<'a> {
 
     pub(super) fn spend_on_bulk(&mut self, elements: usize) {
         self.spend(elements.saturating_sub(FREE_ELEMENTS) / ELEMENTS_PER_STEP);
+    }
+
+    /// For work that takes far longer than a copy, or whose result the host keeps. An ordinary size is always allowed.
+    pub fn spend_on_each(&mut self, elements: usize, steps_each: usize) -> bool {
+        elements <= FREE_ELEMENTS || self.spend((elements - FREE_ELEMENTS) * steps_each)
+    }
+
+    /// The host finishes a list that it has begun to read, unless that takes it this far past the limit.
+    pub fn is_exhausted(&self) -> bool {
+        self.steps > self.step_limit + super::STEPS_PER_ENTRY
     }
 
     /// Most operations go through all of a value, so each use of one counts as this many elements.

@@ -14,7 +14,9 @@ impl<'a> Evaluator<'a> {
                 entries.into_iter().map(pair).collect()
             }
             (Value::Undefined | Value::Null | Value::False | Value::True, _) => Vec::new(),
-            (Value::String(_), _) if let Some(text) = value.exact().filter(|text| text.len() < 1 << 16) => {
+            (Value::String(_), _)
+                if let Some(text) = value.exact().filter(|text| text.len() < 1 << 16 && !self.is_exhausted()) =>
+            {
                 text.chars().map(|c| Item::one(self.arena.text(c.encode_utf8(&mut [0; 4]), span), span)).collect()
             }
             (Value::Either(either), _) => {
@@ -22,7 +24,9 @@ impl<'a> Evaluator<'a> {
                 let mut items: Vec<Item> = Vec::new();
                 for option in either.options {
                     let earlier = items.len();
-                    for item in self.items(option, span) {
+                    let more = self.items(option, span);
+                    self.spend_on_bulk(more.len() * earlier.min(256) / 4);
+                    for item in more {
                         if !items[..earlier.min(256)].iter().any(|seen| seen.value.is_same(&item.value)) {
                             items.push(item.under(&presence));
                         }

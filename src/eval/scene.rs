@@ -10,6 +10,8 @@ use super::{ANY_ELEMENT, Doubt, Evaluator, Item, Kind, ObjectId, Origin, Presenc
 use crate::model::Span;
 use crate::syntax::ir::Function;
 
+/// Or per scope, with its properties or variables.
+const BYTES_PER_OBJECT: usize = 300;
 const STEPS_PER_FIND: usize = 500;
 /// An endless loop may find something new on every turn.
 const MOST_REWARDED_FINDS: usize = 10_000;
@@ -289,7 +291,7 @@ impl<'a> Evaluator<'a> {
         steps: usize,
     ) -> Option<Vec<Item<'a>>> {
         let span = self.object(function).span;
-        let mut results = None;
+        let (mut results, made) = (None, self.objects.len() + self.scopes.len());
         self.probed_calls.clear();
         self.step_limit = self.steps + steps;
         self.in_scene(&Scene { follows_everything: true, ..Scene::default() }, None, Vec::new(), |evaluator| {
@@ -297,6 +299,7 @@ impl<'a> Evaluator<'a> {
             let returned = evaluator.within(doubt, |evaluator| evaluator.results(function, this, arguments, span));
             results = evaluator.has_steps().then_some(returned);
         });
+        self.arena.note_outside((self.objects.len() + self.scopes.len()).saturating_sub(made) * BYTES_PER_OBJECT);
         self.step_limit = self.steps + steps;
         results
     }

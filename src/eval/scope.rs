@@ -79,8 +79,9 @@ impl<'a> Evaluator<'a> {
 
     /// A copy of a `for` loop's scope, so that a closure keeps the counter of the turn that made it.
     pub(super) fn scope_of_next_turn(&mut self, scope: ScopeId) -> ScopeId {
-        let Scope { parent, module, variables, .. } = self.scope(scope);
-        let (parent, module, variables) = (*parent, *module, variables.clone());
+        let Scope { parent, module, variables, is_captured, .. } = &mut self.scopes[scope.0 as usize];
+        let (parent, module) = (*parent, *module);
+        let variables = if *is_captured { variables.clone() } else { std::mem::take(variables) };
         let next = self.new_scope(parent, module);
         self.scopes[next.0 as usize].variables = variables;
         next

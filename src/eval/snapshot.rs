@@ -1,8 +1,9 @@
 //! `JSON.stringify`: a value as JSON, with a note of what JSON cannot hold.
 
 use super::convert::string_within_limit;
+use super::effort::FREE_ELEMENTS;
 use super::string::Fragment;
-use super::{Arena, Evaluator, Kind, ObjectId, Part, Reason, Unknown, Value, format_number};
+use super::{Arena, Evaluator, Item, Kind, ObjectId, Origin, Part, Reason, Unknown, Value, format_number};
 use crate::model::{ChangedValue, Entry, Field, Gap, Json, JsonKind, Span};
 
 const DEEPEST: usize = 64;
@@ -15,17 +16,16 @@ pub struct Snapshot {
     /// What would make `JSON.stringify` throw.
     pub fatal: Option<(Span, &'static str)>,
     ancestors: Vec<ObjectId>,
-    size: usize,
+    pub size: usize,
 }
 
 impl Snapshot {
     /// Nothing for a value that JSON leaves out.
     pub fn take<'a>(&mut self, evaluator: &mut Evaluator<'a>, value: &Value<'a>, span: Span) -> Option<Json> {
         self.size += 1;
+        evaluator.spend(usize::from(self.size > FREE_ELEMENTS));
         let kind = match value {
-            _ if self.size > LARGEST || self.ancestors.len() > DEEPEST => {
-                unknown(evaluator.arena, &evaluator.arena.opaque(Reason::Limit, span), span)
-            }
+            _ if self.is_full(evaluator) || self.ancestors.len() > DEEPEST => JsonKind::Unknown(limit(evaluator, span)),
             Value::Undefined => return None,
             Value::Null => JsonKind::Null,
             Value::False => JsonKind::Bool(false),
@@ -54,6 +54,10 @@ impl Snapshot {
         Some(Json { span, kind })
     }
 
+    fn is_full(&self, evaluator: &Evaluator) -> bool {
+        self.size > LARGEST || self.size > FREE_ELEMENTS && !evaluator.has_steps()
+    }
+
     fn object(&mut self, evaluator: &mut Evaluator, id: ObjectId, span: Span) -> Option<Json> {
         if self.ancestors.contains(&id) {
             return Some(Json { span, kind: self.fail(evaluator.arena, span, "a cycle") });
@@ -66,17 +70,7 @@ impl Snapshot {
             Kind::RegExp(_) => Some(self.change(span, "a regular expression", "`{}`", empty)),
             Kind::Set(_) => Some(self.change(span, "a `Set`", "`{}`", empty)),
             Kind::Map(_) => Some(self.change(span, "a `Map`", "`{}`", empty)),
-            Kind::Array(items) => {
-                let gap = items.iter().find_map(|item| item.presence.cause()).map(|cause| cause.explain());
-                let certain = items.iter().filter(|item| item.is_certain()).map(|item| {
-                    let json = self.take(evaluator, &item.value, item.span);
-                    json.unwrap_or_else(|| Json {
-                        span: item.span,
-                        kind: self.change(item.span, "`undefined`", "`null`", JsonKind::Null),
-                    })
-                });
-                Some(JsonKind::Array(certain.collect(), gap))
-            }
+            Kind::Array(items) => Some(self.items(evaluator, &items)),
             _ => match evaluator.get(&value, "toJSON", span) {
                 method if evaluator.is_callable(&method) => {
                     let replacement = evaluator.call(&method, &value, &[], span);
@@ -87,6 +81,20 @@ impl Snapshot {
         };
         self.ancestors.pop();
         kind.map(|kind| Json { span: own_span, kind })
+    }
+
+    fn items<'a>(&mut self, evaluator: &mut Evaluator<'a>, items: &[Item<'a>]) -> JsonKind {
+        let mut taken = Vec::new();
+        for &Item { ref value, span, .. } in items.iter().filter(|item| item.is_certain()) {
+            if self.is_full(evaluator) {
+                return JsonKind::Array(taken, Some(limit(evaluator, span)));
+            }
+            let json = self.take(evaluator, value, span);
+            taken.push(
+                json.unwrap_or_else(|| Json { span, kind: self.change(span, "`undefined`", "`null`", JsonKind::Null) }),
+            );
+        }
+        JsonKind::Array(taken, items.iter().find_map(|item| item.presence.cause()).map(Unknown::explain))
     }
 
     fn entries(&mut self, evaluator: &mut Evaluator, id: ObjectId) -> JsonKind {
@@ -109,6 +117,10 @@ impl Snapshot {
     }
 }
 
+fn limit(evaluator: &Evaluator, span: Span) -> Gap {
+    Unknown::new(evaluator.arena, Origin::Opaque(Reason::Limit), span).explain()
+}
+
 fn unknown<'a>(arena: &'a Arena, value: &Value<'a>, span: Span) -> JsonKind {
     JsonKind::Unknown(value.as_cause(arena, span).explain())
 }
@@ -118,7 +130,7 @@ impl<'a> Evaluator<'a> {
     pub fn stringify(&mut self, value: &Value<'a>, indent: &str, span: Span) -> Value<'a> {
         let mut snapshot = Snapshot::default();
         let Some(json) = snapshot.take(self, value, span) else { return Value::Undefined };
-        self.spend(snapshot.size);
+        self.spend(snapshot.size.min(FREE_ELEMENTS));
         let hole = Part::Hole(Unknown::made_from(self.arena, [*value], span));
         let mut writer = Writer { arena: self.arena, parts: Vec::new(), indent, hole };
         writer.write(&json, 0);

@@ -124,6 +124,8 @@ fn output<'a>(evaluator: &mut Evaluator<'a>, result: &Value<'a>, span: Span, wra
         text = as_text(evaluator, &wrapped);
     }
     let Value::String(text) = text else { return None };
+    // The tool is copied on its way to the rules.
+    evaluator.arena.note_outside(3 * text.known_length());
     Some(Output { span, text: text.with_holes_as(""), is_complete: !text.has_holes() })
 }
 

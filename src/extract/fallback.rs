@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
 use super::api::REGISTERING;
+use super::inventory;
 use super::page::Visit;
 use super::search::{Search, is_tool_shaped};
-use crate::model::{FileId, Span, Tool};
+use crate::model::{Field, Need, Span, Tool};
 use crate::project::File;
 use crate::syntax::ir::{ImportKind, Module, Name};
 use crate::syntax::name_hash;
@@ -19,17 +20,44 @@ pub fn sites(module: &Module) -> Vec<Span> {
     module.outline.method_calls.iter().filter(|(name, _)| names.contains(name)).map(|(_, span)| *span).collect()
 }
 
-/// The tool-shaped objects near each unresolved registration.
-pub fn tools_near(search: &Search, unresolved: &[Tool]) -> Vec<Vec<Tool>> {
-    let near: Vec<Vec<Arc<File>>> =
-        unresolved.par_iter().with_max_len(1).map(|tool| files_near(search, tool)).collect();
-    let distinct = sorted_once_each(near.concat());
-    let shaped = distinct.par_iter().with_max_len(1).filter(|file| has_shapes(file));
-    let visits: FxHashMap<FileId, Arc<Visit>> = shaped.map(|file| (file.id, search.visit(file, true))).collect();
-    let shapes = |files: &Vec<Arc<File>>| {
-        files.iter().filter_map(|file| visits.get(&file.id)).flat_map(|it| it.shapes.clone()).collect()
-    };
-    near.iter().map(shapes).collect()
+/// Replaces each unresolved registration with the tools that lie next to it, if there are any that nothing else registers.
+pub fn resolve(search: &Search, tools: Vec<Tool>) -> Vec<Tool> {
+    let (unresolved, mut tools): (Vec<Tool>, Vec<Tool>) = tools.into_iter().partition(|tool| tool.name.gap().is_some());
+    let known: FxHashSet<Span> = tools.iter().flat_map(|tool| [tool.anchor, tool.definition]).collect();
+    let is_new = |tool: &&Tool| !known.contains(&tool.anchor) && !known.contains(&tool.definition);
+    let mut is_replaced = vec![false; unresolved.len()];
+    for (visit, near) in visits_near(search, &unresolved) {
+        let registrations: Vec<Span> = near.iter().flat_map(|&at| &unresolved[at].registrations).copied().collect();
+        let mut exposed_to = Field::Absent;
+        near.iter().for_each(|&at| inventory::add_exposures(&mut exposed_to, unresolved[at].exposed_to.clone()));
+        let earlier = tools.len();
+        tools.extend(visit.shapes.iter().filter(is_new).map(|tool| Tool {
+            registrations: registrations.clone(),
+            exposed_to: if exposed_to.is_absent() { &tool.exposed_to } else { &exposed_to }.clone(),
+            ..tool.clone()
+        }));
+        near.iter().for_each(|&at| is_replaced[at] |= tools.len() > earlier && !is_run_time_data(&unresolved[at]));
+    }
+    tools.extend(
+        unresolved.into_iter().zip(is_replaced).filter_map(|(tool, is_replaced)| (!is_replaced).then_some(tool)),
+    );
+    inventory::merge(search, tools)
+}
+
+fn is_run_time_data(unresolved: &Tool) -> bool {
+    unresolved.name.gap().is_some_and(|gap| gap.need == Some(Need::Global("fetch".to_owned())))
+}
+
+/// The visit of each file that may hold tool-shaped objects, with the indexes of the registrations that it is near.
+fn visits_near(search: &Search, unresolved: &[Tool]) -> Vec<(Arc<Visit>, Vec<usize>)> {
+    let pairs_of = |(index, tool)| files_near(search, tool).into_iter().map(move |file| (file, index));
+    let mut pairs: Vec<(Arc<File>, usize)> =
+        unresolved.par_iter().enumerate().with_max_len(1).flat_map_iter(pairs_of).collect();
+    pairs.sort_unstable();
+    pairs.dedup();
+    let by_file: Vec<_> = pairs.chunk_by(|a, b| a.0 == b.0).collect();
+    let shaped = by_file.into_par_iter().with_max_len(1).filter(|pairs| has_shapes(&pairs[0].0));
+    shaped.map(|pairs| (search.visit(&pairs[0].0, true), pairs.iter().map(|pair| pair.1).collect())).collect()
 }
 
 fn files_near(search: &Search, unresolved: &Tool) -> Vec<Arc<File>> {
@@ -46,13 +74,7 @@ fn files_near(search: &Search, unresolved: &Tool) -> Vec<Arc<File>> {
             near.extend(behind_barrels.chain([user.clone()]));
         }
     }
-    sorted_once_each(near)
-}
-
-fn sorted_once_each(mut files: Vec<Arc<File>>) -> Vec<Arc<File>> {
-    files.sort_unstable();
-    files.dedup();
-    files
+    near
 }
 
 fn has_shapes(file: &File) -> bool {

@@ -136,7 +136,11 @@ fn absorb(kept: &mut Tool, mut other: Tool) {
         kept.registrations.extend(other.registrations);
     }
     kept.clash = kept.clash.or(other.clash);
-    match (&mut kept.exposed_to, other.exposed_to) {
+    add_exposures(&mut kept.exposed_to, other.exposed_to);
+}
+
+pub fn add_exposures(own: &mut Field<Vec<Exposure>>, more: Field<Vec<Exposure>>) {
+    match (own, more) {
         (Field::Known(entries), Field::Known(more)) => {
             let known: FxHashSet<_> = entries.iter().map(Exposure::identity).collect();
             let added: Vec<_> = more.into_iter().filter(|new| !known.contains(&new.identity())).collect();

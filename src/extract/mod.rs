@@ -31,7 +31,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use crate::model::{Field, Inventory, Need, Span, Tool, Unreadable};
+use crate::model::{Inventory, Tool, Unreadable};
 use crate::project::{File, Listed, Project};
 use crate::syntax::Language;
 use library::Libraries;
@@ -99,34 +99,12 @@ pub fn extract(project: &Project, memory: &Memory) -> Inventory {
     let unsupported = compatibility::dependencies(project, &visits, &registrations, &polyfilled);
     let mut tools: Vec<Tool> = registrations.par_iter().map(|registration| registration.tool.clone()).collect();
     tools.extend(inventory::unreached(&search, &visits, &tools));
-    let mut tools = with_fallback(&search, inventory::merge(&search, tools));
+    let mut tools = fallback::resolve(&search, inventory::merge(&search, tools));
     inventory::drop_insides_of_libraries(project, &mut tools);
     compatibility::note_blocked_hint(project, &polyfilled, &mut tools);
     let unreadable = unreadable(&search, &seeds[..code.len()], &visits, &tools, &webmcp_words(&libraries));
     let open_frames = visits.iter().flat_map(|visit| visit.open_frames.clone()).collect();
     Inventory { pages: inventory::pages(&visits, &tools), tools, open_frames, unsupported, unreadable }
-}
-
-/// Replaces each unresolved registration with the tools that lie next to it, if there are any that nothing else registers.
-fn with_fallback(search: &Search, tools: Vec<Tool>) -> Vec<Tool> {
-    let (unresolved, mut tools): (Vec<Tool>, Vec<Tool>) = tools.into_iter().partition(|tool| tool.name.gap().is_some());
-    let known: FxHashSet<Span> = tools.iter().flat_map(|tool| [tool.anchor, tool.definition]).collect();
-    let near = fallback::tools_near(search, &unresolved);
-    for (registration, mut found) in unresolved.into_iter().zip(near) {
-        found.retain(|tool| !known.contains(&tool.anchor) && !known.contains(&tool.definition));
-        let is_run_time_data =
-            registration.name.gap().is_some_and(|gap| gap.need == Some(Need::Global("fetch".to_owned())));
-        let is_replaced = !found.is_empty() && !is_run_time_data;
-        for mut tool in found {
-            tool.registrations.clone_from(&registration.registrations);
-            if let Field::Known(_) = registration.exposed_to {
-                tool.exposed_to = registration.exposed_to.clone();
-            }
-            tools.push(tool);
-        }
-        tools.extend((!is_replaced).then_some(registration));
-    }
-    inventory::merge(search, tools)
 }
 
 /// What does not parse in the files that mention WebMCP, in manifests, and in the files that a tool depends on.

@@ -1,8 +1,10 @@
 //! Reads `exposedTo`.
 
 use super::taint;
-use crate::eval::{Evaluator, Kind, Origin, Unknown, Value};
+use crate::eval::{Evaluator, Kind, Origin, Reason, Unknown, Value};
 use crate::model::{Exposure, Field, Span, Text};
+
+const STEPS_PER_ORIGIN: usize = 10;
 
 /// Nothing when the value is not a list.
 pub fn read<'a>(evaluator: &mut Evaluator<'a>, value: &Value<'a>, span: Span) -> Option<Field<Vec<Exposure>>> {
@@ -16,7 +18,11 @@ pub fn read<'a>(evaluator: &mut Evaluator<'a>, value: &Value<'a>, span: Span) ->
     }
     let in_development_branch = evaluator.regions().iter().any(|region| is_environment_test(region.doubt.cause()));
     let mut entries = Vec::new();
-    for item in evaluator.items(value, span) {
+    let items = evaluator.items(value, span);
+    if !evaluator.spend_on_each(items.iter().map(|item| item.value.options().len()).sum(), STEPS_PER_ORIGIN) {
+        return read(evaluator, &evaluator.arena.opaque(Reason::Limit, span), span);
+    }
+    for item in items {
         let mut conditions = item.presence.cause().into_iter().chain(value.condition());
         let development_only = in_development_branch || conditions.any(is_environment_test);
         // `env.ORIGIN ?? "http://localhost"` is a default, not a branch.

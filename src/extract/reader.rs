@@ -24,6 +24,8 @@ pub struct Read<'a> {
     pub guessed_in: Option<Span>,
 }
 
+const STEPS_PER_KEPT_VALUE: usize = 3;
+
 /// Which of a tool's several names is being read. Fields with as many options go with it.
 #[derive(Clone, Copy)]
 struct Choice {
@@ -172,6 +174,7 @@ impl<'a> Reader<'_, 'a> {
             Some(Json { kind: JsonKind::Unknown(gap), .. }) => Field::Unknown(gap),
             Some(json) => Field::Known(json),
         };
+        self.evaluator.spend_on_each(snapshot.size, STEPS_PER_KEPT_VALUE);
         tool.changed_values = snapshot.changed;
         let unserialisable =
             |(span, cause)| Fault { field: "inputSchema", span, kind: FaultKind::Unserialisable(cause) };

@@ -140,12 +140,17 @@ impl<'a> Page<'a> {
 
     pub fn record_all(&self, evaluator: &mut Evaluator<'a>, route: &Route<'a>, tools: &[Item<'a>]) {
         for given in tools {
+            let is_last = evaluator.is_exhausted();
+            let given = &if is_last { given.with(evaluator.arena.opaque(Reason::Limit, given.span)) } else { *given };
             evaluator.as_often_as(&given.presence, |evaluator| {
                 let options = route.options;
                 let reads = Reader { evaluator, library: route.library, source: route.source, options }.read(given);
                 let is_certain = reads.len() == 1;
                 reads.into_iter().for_each(|read| self.record(evaluator, route, read, is_certain));
             });
+            if is_last {
+                break;
+            }
         }
     }
 

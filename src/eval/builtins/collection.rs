@@ -3,13 +3,16 @@
 use super::Arguments;
 use super::array::{any, put_in_doubt};
 use crate::eval::operator::equals;
-use crate::eval::{Evaluator, Item, Kind, ObjectId, Presence, Value};
+use crate::eval::{Evaluator, Item, Kind, ObjectId, Presence, Reason, Value};
 use crate::model::Span;
 
 impl<'a> Evaluator<'a> {
     pub(super) fn new_collection(&mut self, is_map: bool, source: &Value<'a>, span: Span) -> Value<'a> {
         let id = self.allocate(if is_map { Kind::Map(Vec::new()) } else { Kind::Set(Vec::new()) }, span);
         for item in self.items(source, span) {
+            if !self.has_steps() {
+                return self.arena.opaque(Reason::Limit, span);
+            }
             let key = if is_map { self.get(&item.value, "0", item.span) } else { item.value };
             let value = if is_map { self.get(&item.value, "1", item.span) } else { key };
             self.insert(id, key, item.with(value));
