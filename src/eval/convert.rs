@@ -105,6 +105,9 @@ impl<'a> Evaluator<'a> {
 
     /// The value as a string field. Of several options, the longest stands for all.
     pub fn text_of(&mut self, value: &Value<'a>, span: Span) -> Field<Text> {
+        if self.is_exhausted() && self.bulk(value) > FREE_ELEMENTS {
+            return Field::Unknown(Unknown::new(self.arena, Origin::Opaque(Reason::Limit), span).explain());
+        }
         let known = value.options().iter().filter(|it| it.unknown().is_none() && !matches!(it, Value::Undefined));
         let strings: Vec<Str> = known.map(|option| self.string_of(option, span)).collect();
         self.spend(

@@ -162,7 +162,7 @@ impl<'s> Search<'s> {
             .iter()
             .filter(|(_, keys)| keys.iter().any(|key| TELLING_KEYS.contains(&key.as_str())));
         let words = embedded::telling_words(&file.source);
-        let scripts = outline.long_strings.iter().filter(|(start, end)| {
+        let scripts = outline.code_strings.iter().filter(|(start, end)| {
             words.iter().any(|word| file.source.slice(start.at as usize..*end as usize).contains(word))
         });
         let places: Vec<_> = shapes.map(|it| it.0).chain(scripts.map(|it| it.0)).collect();

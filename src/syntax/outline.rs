@@ -21,8 +21,8 @@ pub struct Outline {
     pub definitions: Vec<Definition>,
     /// Object literals that have a description of some kind and no `type`, with their keys.
     pub described_objects: Vec<(Mention, Vec<Name>)>,
-    /// Strings that are long enough to hold code, each with its end.
-    pub long_strings: Vec<(Mention, u32)>,
+    /// Strings that are long enough to hold code or that may hold an attribute, each with its end.
+    pub code_strings: Vec<(Mention, u32)>,
     /// Each call of a method, with the hash of the method's name.
     pub method_calls: Vec<(u64, Span)>,
     /// Variables and properties that a function changes although they outlive it.

@@ -1,5 +1,7 @@
 //! Which controls of a form become parameters, and what is lost on the way.
 
+use std::cell::LazyCell;
+
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
@@ -92,7 +94,8 @@ impl FormReader<'_, '_> {
         }
         let labels = dom.descendants(self.form).map(|id| &dom.nodes[id]).filter(|node| node.tag == "label");
         facts.losses.extend(labels.filter_map(described_at).map(|span| (span, Loss::DescriptionOnLabel)));
-        facts.can_submit = self.unread.is_some() || controls.iter().any(|&id| may_submit(dom, id));
+        let has_script = LazyCell::new(|| dom.nodes.iter().any(|it| it.tag == "script"));
+        facts.can_submit = self.unread.is_some() || controls.iter().any(|&id| may_submit(dom, id, || *has_script));
         let mut schema = Object::new(span);
         schema.put_text("type", "object");
         schema.put("properties", JsonKind::Object(properties.into_iter().collect(), more));
@@ -186,12 +189,11 @@ fn is_disabled(dom: &Dom, id: NodeId) -> bool {
 }
 
 /// A disabled button counts, because scripts enable one once the form is filled in.
-fn may_submit(dom: &Dom, id: NodeId) -> bool {
+fn may_submit(dom: &Dom, id: NodeId, has_script: impl Fn() -> bool) -> bool {
     let node = &dom.nodes[id];
     let kind = node.exact("type").map(|kind| kind.to_ascii_lowercase());
     let is_unknown = kind.is_none() && node.has("type") != Some(false);
-    let is_stuck =
-        is_disabled(dom, id) && node.attribute("id").is_none() && !dom.nodes.iter().any(|it| it.tag == "script");
+    let is_stuck = is_disabled(dom, id) && node.attribute("id").is_none() && !has_script();
     !is_stuck
         && match node.tag.as_str() {
             "button" => !matches!(kind.as_deref(), Some("button" | "reset")),

@@ -130,18 +130,18 @@ impl Lowerer {
         if literal.value.len() <= LONGEST_NAME {
             self.mention(&literal.value, self.place(range.clone()));
         }
-        self.note_string(self.place(range.clone()));
+        self.note_string(&literal.value, self.place(range.clone()));
         self.string(&literal.value, range, spelling, escapes)
     }
 
-    fn note_string(&mut self, span: Span) {
-        if span.range().len() > LONGEST_NAME {
-            self.outline.long_strings.push((self.place_of(span), span.end));
+    fn note_string(&mut self, text: &str, span: Span) {
+        if span.range().len() > LONGEST_NAME || text.contains('=') {
+            self.outline.code_strings.push((self.place_of(span), span.end));
         }
     }
 
     fn quasi(&mut self, quasi: &ast::TemplateElement) -> Expr {
-        self.note_string(self.span(quasi.span));
+        self.note_string(&quasi.value.raw, self.span(quasi.span));
         let (start, raw) = (quasi.span.start as usize, quasi.value.raw.as_str());
         let value = quasi.value.cooked.as_ref().map_or(raw, |cooked| cooked.as_str());
         self.string(value, start - 1..quasi.span.end as usize + 1, (start, raw), Escapes::Backslash)
