@@ -89,7 +89,8 @@ impl<'a, V> NameMap<'a, V> {
     }
 
     pub fn reserve(&mut self, more: usize) {
-        self.entries.reserve(more);
+        // Most objects never grow past the literal that made them.
+        if self.entries.is_empty() { self.entries.reserve_exact(more) } else { self.entries.reserve(more) }
     }
 
     pub fn retain(&mut self, mut keeps: impl FnMut(&str) -> bool) {

@@ -72,9 +72,9 @@ pub enum Export {
 
 #[derive(Debug, Default)]
 pub struct Block {
-    pub statements: Vec<Stmt>,
+    pub statements: Box<[Stmt]>,
     /// `var` names, on the block that is a function's or module's body.
-    pub hoisted: Vec<Name>,
+    pub hoisted: Box<[Name]>,
 }
 
 #[derive(Debug)]
@@ -147,24 +147,25 @@ pub struct Expr {
     pub kind: ExprKind,
 }
 
+/// Only a name takes more than two words, which keeps an expression at five.
 #[derive(Debug)]
 pub enum ExprKind {
     Undefined,
     Null,
     Bool(bool),
     Number(f64),
-    BigInt(Name),
+    BigInt(Box<Name>),
     String(Arc<Literal>),
     RegExp(Box<RegExp>),
     /// The parts converted to strings and joined.
-    Template(Vec<Expr>),
+    Template(Box<[Expr]>),
     /// A chain of `+`, flat so that its length does not cost stack.
-    Sum(Vec<Expr>),
+    Sum(Box<[Expr]>),
     Name(Name),
     This,
     Super,
-    Array(Vec<Argument>),
-    Object(Vec<Member>),
+    Array(Box<[Argument]>),
+    Object(Box<[Member]>),
     Function(Box<Function>),
     Class(Box<Class>),
     Access(Box<Access>),
@@ -175,7 +176,7 @@ pub enum ExprKind {
     Logical(Logical, Box<[Expr; 2]>),
     Conditional(Box<[Expr; 3]>),
     Assign(Box<Assign>),
-    Sequence(Vec<Expr>),
+    Sequence(Box<[Expr]>),
     Await(Box<Expr>),
     Yield(Box<Argument>),
     Element(Box<Element>),
@@ -221,7 +222,7 @@ pub struct Access {
 #[derive(Debug)]
 pub struct Call {
     pub callee: Expr,
-    pub arguments: Vec<Argument>,
+    pub arguments: Box<[Argument]>,
     pub is_new: bool,
     /// Written `f?.()`.
     pub optional: bool,
@@ -294,8 +295,8 @@ pub struct Function {
     pub span: Span,
     /// Its own name, or that of the variable or key that it is given to.
     pub name: Option<Name>,
-    pub parameters: Vec<Parameter>,
-    pub rest: Option<Pattern>,
+    pub parameters: Box<[Parameter]>,
+    pub rest: Option<Box<Pattern>>,
     pub body: Block,
     pub is_arrow: bool,
     pub is_generator: bool,
@@ -428,7 +429,7 @@ impl Stmt {
 
 impl From<Vec<Stmt>> for Block {
     fn from(statements: Vec<Stmt>) -> Self {
-        Self { statements, hoisted: Vec::new() }
+        Self { statements: statements.into(), hoisted: Box::default() }
     }
 }
 

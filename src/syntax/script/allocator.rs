@@ -6,7 +6,7 @@ use std::ops::Deref;
 use oxc_allocator::Allocator;
 
 /// What a bundle needed is given back.
-const LARGEST_KEPT: usize = 4 << 20;
+const LARGEST_KEPT: usize = 1 << 20;
 
 thread_local! {
     static SPARE: Cell<Option<Allocator>> = const { Cell::new(None) };

@@ -37,7 +37,7 @@ impl Lowerer {
             Expression::NullLiteral(_) => ExprKind::Null,
             Expression::BooleanLiteral(literal) => ExprKind::Bool(literal.value),
             Expression::NumericLiteral(literal) => ExprKind::Number(literal.value),
-            Expression::BigIntLiteral(literal) => ExprKind::BigInt(literal.value.as_str().into()),
+            Expression::BigIntLiteral(literal) => ExprKind::BigInt(Box::new(literal.value.as_str().into())),
             Expression::RegExpLiteral(literal) => {
                 let (source, flags) =
                     (literal.regex.pattern.text.as_str().into(), literal.regex.flags.to_string().into());
@@ -148,19 +148,24 @@ impl Lowerer {
     }
 
     fn template(&mut self, template: &ast::TemplateLiteral) -> ExprKind {
-        let mut parts = Vec::with_capacity(template.quasis.len() * 2);
+        let mut parts = Vec::with_capacity(template.quasis.len() + template.expressions.len());
         for (index, quasi) in template.quasis.iter().enumerate() {
             parts.push(self.quasi(quasi));
             parts.extend(template.expressions.get(index).map(|part| self.expr(part)));
         }
-        ExprKind::Template(parts)
+        ExprKind::Template(parts.into())
     }
 
     fn tagged_template(&mut self, tagged: &ast::TaggedTemplateExpression) -> ExprKind {
         let strings = tagged.quasi.quasis.iter().map(|quasi| self.quasi(quasi).into()).collect();
         let mut arguments = vec![Expr::new(self.span(tagged.quasi.span), ExprKind::Array(strings)).into()];
         arguments.extend(tagged.quasi.expressions.iter().map(|part| Argument::from(self.expr(part))));
-        ExprKind::Call(Box::new(Call { callee: self.expr(&tagged.tag), arguments, is_new: false, optional: false }))
+        ExprKind::Call(Box::new(Call {
+            callee: self.expr(&tagged.tag),
+            arguments: arguments.into(),
+            is_new: false,
+            optional: false,
+        }))
     }
 
     fn sum(&mut self, mut binary: &ast::BinaryExpression) -> ExprKind {
@@ -183,7 +188,7 @@ impl Lowerer {
         ExprKind::Array(items.collect())
     }
 
-    fn arguments(&mut self, arguments: &[ast::Argument]) -> Vec<Argument> {
+    fn arguments(&mut self, arguments: &[ast::Argument]) -> Box<[Argument]> {
         let lowered = arguments.iter().map(|argument| match argument {
             ast::Argument::SpreadElement(spread) => self.spread(spread),
             other => self.expr(other.to_expression()).into(),
@@ -205,7 +210,7 @@ impl Lowerer {
         if keys.clone().any(|key| key.ends_with("description")) && !keys.clone().any(|key| key == "type") {
             self.outline.described_objects.push((self.place_of(span), keys.cloned().collect()));
         }
-        ExprKind::Object(members)
+        ExprKind::Object(members.into())
     }
 
     fn property(&mut self, property: &ast::ObjectPropertyKind) -> Option<Member> {
@@ -282,7 +287,7 @@ impl Lowerer {
             }
         }
         let arguments = match call.arguments.first().and_then(ast::Argument::as_expression) {
-            Some(source) if call.callee.is_specific_id("require") => vec![self.specifier(source).into()],
+            Some(source) if call.callee.is_specific_id("require") => [self.specifier(source).into()].into(),
             _ => self.arguments(&call.arguments),
         };
         ExprKind::Call(Box::new(Call { callee, arguments, is_new: false, optional: call.optional }))

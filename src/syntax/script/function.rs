@@ -56,7 +56,7 @@ impl Lowerer {
             type_name: None,
             is_field: false,
         };
-        let (parameters, body) = (vec![props], statements.into());
+        let (parameters, body) = ([props].into(), statements.into());
         let function = Function {
             span,
             name: None,
@@ -81,13 +81,14 @@ impl Lowerer {
         let is_owners_own = self.functions.last().is_none_or(|outer| outer.owner != self.owner);
         self.functions
             .push(FunctionScope { owner: self.owner, ..FunctionScope::new(span.start..span.end, is_constructor) });
-        let rest = parameters.rest.as_ref().map(|rest| self.binding(&rest.rest.argument));
+        let rest = parameters.rest.as_ref().map(|rest| self.binding(&rest.rest.argument).into());
         let parameters = parameters.items.iter().map(|parameter| self.parameter(parameter)).collect();
         if let Some(owner) = self.owner.filter(|_| has_parameters && is_owners_own) {
             self.outline.definitions[owner as usize].takes_input = true;
         }
         let statements = body(self);
-        let body = Block { statements, hoisted: self.functions.pop().map(|scope| scope.hoisted).unwrap_or_default() };
+        let hoisted = self.functions.pop().map(|scope| scope.hoisted.into()).unwrap_or_default();
+        let body = Block { hoisted, ..statements.into() };
         Function { span, name: None, parameters, rest, body, is_arrow: false, is_generator: false, binds_name: false }
     }
 

@@ -88,7 +88,7 @@ impl Lowerer {
         self.outline.import_uses = self.outline.uses_of(imported);
         self.outline.unstable_uses = self.outline.uses_of(self.reassigned.iter());
         let declared = statements.iter().flat_map(Stmt::declared_names).cloned().collect();
-        let body = Block { statements, hoisted: std::mem::take(&mut self.scope().hoisted) };
+        let body = Block { hoisted: std::mem::take(&mut self.scope().hoisted).into(), ..statements.into() };
         let Self { file, imports, exports, outline, errors, .. } = self;
         Module { file, body, declared, imports, exports, outline, errors }
     }
@@ -177,7 +177,7 @@ impl Lowerer {
             start += if value[start..].starts_with("*/") { 2 } else { 0 };
         }
         parts.push(Expr::new(span, ExprKind::String(Arc::new(literal.slice(start..value.len())))));
-        Expr::new(span, ExprKind::Template(parts))
+        Expr::new(span, ExprKind::Template(parts.into()))
     }
 
     pub fn import(&mut self, specifier: &str, span: Span, kind: ImportKind, bindings: Vec<(Name, Imported)>) -> usize {
