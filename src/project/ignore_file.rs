@@ -7,7 +7,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use smallvec::SmallVec;
 
-use super::read_text;
+use super::disk::read_regular_file;
 use super::words::searcher;
 use crate::cache::Cache;
 
@@ -22,13 +22,15 @@ pub struct IgnoreFile {
 
 struct Rule {
     line: String,
+    /// The pattern with wildcards in place of its classes, and of all from its first group or escape on.
+    simplified: String,
     compiled: OnceLock<Gitignore>,
 }
 
 impl IgnoreFile {
     fn new(text: &str) -> Option<Self> {
         let lines = text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#'));
-        let rules: Vec<Rule> = lines.map(|line| Rule { line: line.to_owned(), compiled: OnceLock::new() }).collect();
+        let rules: Vec<Rule> = lines.map(Rule::new).collect();
         let (without_clue, with_clue): (Vec<_>, Vec<_>) = (0..rules.len()).partition(|&at| rules[at].clue().is_empty());
         let clues: Vec<&str> = with_clue.iter().map(|&at| rules[at].clue()).collect();
         let clues = (!rules.is_empty()).then(|| searcher(&clues, MatchKind::Standard))?;
@@ -45,21 +47,27 @@ impl IgnoreFile {
 }
 
 impl Rule {
-    /// The pattern up to its first class, group or escape, and the rest.
-    fn parts(&self) -> (&str, &str) {
-        let pattern = self.line.strip_prefix('!').unwrap_or(&self.line).trim_end().trim_end_matches('/');
-        pattern.split_at(pattern.bytes().position(|byte| b"[{\\".contains(&byte)).unwrap_or(pattern.len()))
+    fn new(line: &str) -> Self {
+        let (mut simplified, mut rest) =
+            (String::new(), line.strip_prefix('!').unwrap_or(line).trim_end().trim_end_matches('/'));
+        while let Some(at) = rest.find(['[', '{', '\\']) {
+            let after_class = rest[at..].strip_prefix('[').and_then(|it| it.split_once(']'));
+            let after_class = after_class.filter(|(class, _)| class.starts_with(char::is_alphanumeric));
+            simplified += &rest[..at];
+            simplified.push('*');
+            rest = after_class.map_or(if rest[at..].contains('/') { "/*" } else { "" }, |(_, after)| after);
+        }
+        Self { line: line.to_owned(), simplified: simplified + rest, compiled: OnceLock::new() }
     }
 
     /// Text that is in the name of all that the rule matches.
     fn clue(&self) -> &str {
-        let (simple, rest) = self.parts();
-        let last = simple.rsplit('/').next().filter(|_| !rest.contains('/'));
+        let last = self.simplified.rsplit('/').next();
         plain_pieces(last.unwrap_or_default()).max_by_key(|piece| piece.len()).unwrap_or_default()
     }
 
     fn ignores(&self, path: &str, is_folder: bool) -> Option<bool> {
-        plain_pieces(self.parts().0).all(|piece| path.contains(piece)).then_some(())?;
+        plain_pieces(&self.simplified).all(|piece| path.contains(piece)).then_some(())?;
         let verdict = self.compiled.get_or_init(|| compile(&self.line)).matched(path, is_folder);
         (!verdict.is_none()).then(|| verdict.is_ignore())
     }
@@ -83,7 +91,7 @@ pub struct IgnoreFiles(Cache<String, Option<Arc<IgnoreFile>>>);
 impl IgnoreFiles {
     /// The rules, and the length of their folder's path. Like git, this goes on without a file that it cannot read.
     pub fn read(&self, folder: &Path, file: &str) -> Option<(usize, Arc<IgnoreFile>)> {
-        let text = read_text(Some(&folder.join(file)).filter(|path| path.is_file())?).ok()?;
+        let text = read_regular_file(&folder.join(file)).ok()?;
         Some((folder.to_string_lossy().len(), self.0.get(text.clone(), || IgnoreFile::new(&text).map(Arc::new))?))
     }
 }

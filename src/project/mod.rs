@@ -1,5 +1,6 @@
 //! A project's files: listing them, reading and parsing each at most once, and resolving imports. Knows nothing of tools.
 
+mod disk;
 mod exclusion;
 mod file;
 mod ignore_file;

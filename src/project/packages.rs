@@ -6,8 +6,9 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
+use super::Project;
+use super::disk::read_regular_file;
 use super::paths::{self, folder_key, is_under};
-use super::{Project, read_text};
 use crate::cache::Cache;
 
 const FILE_NAME: &str = "package.json";
@@ -33,7 +34,7 @@ pub(super) struct Workspace {
 
 impl Project {
     fn package_in(&self, folder: &Path) -> Arc<Value> {
-        let read = || serde_json::from_str(&read_text(&folder.join(FILE_NAME)).ok()?).ok();
+        let read = || serde_json::from_str(&read_regular_file(&folder.join(FILE_NAME)).ok()?).ok();
         self.packages.by_folder.get(folder.to_owned(), || read().map(Arc::new).unwrap_or_default())
     }
 
@@ -77,7 +78,7 @@ impl Project {
     pub fn is_configured_with(&self, path: &Path, module: &str) -> bool {
         let files = [FILE_NAME, "nuxt.config.ts", "nuxt.config.js", "nuxt.config.mjs"];
         let folder = self.package_folder(path);
-        let names_it = |name: &&str| read_text(&folder.join(name)).is_ok_and(|text| text.contains(module));
+        let names_it = |name: &&str| read_regular_file(&folder.join(name)).is_ok_and(|text| text.contains(module));
         self.packages.configured.get((folder.to_owned(), module.to_owned()), || files.iter().any(names_it))
     }
 

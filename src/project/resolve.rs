@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use oxc_resolver::{ResolveOptions, TsconfigDiscovery};
+use oxc_resolver::{ResolveOptions, ResolverGeneric, TsconfigDiscovery};
 use rustc_hash::FxHashMap;
 
+use super::disk::RegularFiles;
 use super::links::script_path;
 use super::packages::package_name;
 use super::paths::{Tail, folder_key, names_upward};
@@ -28,7 +29,7 @@ pub enum Target {
 #[derive(Default)]
 pub(super) struct Resolver {
     /// The second also reads `tsconfig.json`, and fails when that extends a package which is not installed.
-    node: OnceLock<[oxc_resolver::Resolver; 2]>,
+    node: OnceLock<[ResolverGeneric<RegularFiles>; 2]>,
     /// Answers so far, by folder, specifier and whether a `<script>` tag asked.
     answers: Cache<(Vec<u8>, Name, bool), Target>,
     /// Indexes of listed files, by the hash of their stem and, for an index file, of its folder's name.
@@ -92,7 +93,7 @@ impl Project {
         stems
     }
 
-    fn node(&self) -> &[oxc_resolver::Resolver; 2] {
+    fn node(&self) -> &[ResolverGeneric<RegularFiles>; 2] {
         self.resolver.node.get_or_init(|| {
             let strings = |all: &[&str]| all.iter().map(|it| (*it).to_owned()).collect::<Vec<_>>();
             let sources =
@@ -106,8 +107,8 @@ impl Project {
                 node_path: false,
                 ..ResolveOptions::default()
             };
-            let plain = oxc_resolver::Resolver::new(options.clone());
-            let configured = oxc_resolver::Resolver::new(ResolveOptions {
+            let plain = ResolverGeneric::new(options.clone());
+            let configured = ResolverGeneric::new(ResolveOptions {
                 tsconfig: Some(TsconfigDiscovery::Auto),
                 modules: strings(&["node_modules"]),
                 ..options

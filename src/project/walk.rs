@@ -137,7 +137,9 @@ impl<'w> Walker<'w> {
             match entry {
                 Ok(entry) => entries.push(entry),
                 Err(error) => {
-                    found.errors.push((folder.to_owned(), Error::unreadable(folder, std::io::Error::from(error))))
+                    let shown = paths::relative_path(self.request.cwd, folder);
+                    let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
+                    found.errors.push((folder.to_owned(), Error::unreadable(shown.as_ref(), cause)));
                 }
             }
         }
