@@ -63,6 +63,18 @@ fn a_tools_text_cannot_steer_what_shows_it() {
 }
 
 #[test]
+fn json_spells_out_every_control_and_keeps_its_value() {
+    let hidden = "\u{7f}\u{9b}\u{202e}\u{e0041}";
+    let site = Site::new([(format!("a{hidden}.js"), script(&format!("description: 'Tells é{hidden}'")))]);
+    for args in ["json", "sarif", "gitlab"].map(|format| ["--format", format]) {
+        assert!(!site.run(&args).stdout.contains(|c| hidden.contains(c)), "{args:?}");
+    }
+    let listing = site.run(&["tools", "--format", "json"]);
+    assert!(listing.stdout.contains(r"Tells é\u007f\u009b\u202e\udb40\udc41"));
+    assert_eq!(listing.json()["tools"][0]["description"], format!("Tells é{hidden}"));
+}
+
+#[test]
 fn sarif_has_help_fixes_and_fingerprints_that_survive_moved_lines() {
     let code = script("annotations: { readOnlyHint: 'true' },");
     let site = Site::new([("a b.js", &code)]);

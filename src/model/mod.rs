@@ -19,5 +19,5 @@ pub use origin::{Refusal, is_loopback, origin_of, parse_origin};
 pub use remedy::{HintSite, Remedy};
 pub use schema::{Subschema, is_valid_pattern, subschemas};
 pub use span::{FileId, Span};
-pub use text::{Anchors, Gap, Literal, Need, Piece, Text, Unit, escape_controls, grouped, quote};
+pub use text::{Anchors, Gap, Literal, Need, Piece, Text, Unit, escape_controls, grouped, quote, steers};
 pub use tool::*;

@@ -13,7 +13,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use super::Span;
 
 /// A string as the program sees it, and the place that spells it.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Literal {
     pub text: CompactString,
     /// The whole spelling, with its quotes.
@@ -45,7 +45,7 @@ impl Literal {
 }
 
 /// A stretch of one literal.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Piece {
     pub literal: Arc<Literal>,
     pub range: Range<usize>,
@@ -69,7 +69,7 @@ impl Piece {
 }
 
 /// Why a value could not be worked out.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Gap {
     /// Completes "it ...", as in "comes from `fetch(…)`".
     pub reason: String,
@@ -90,7 +90,7 @@ pub enum Need {
 }
 
 /// A string field of a tool. With a `gap`, the pieces are only the part that is known.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Text {
     pub value: String,
     pub pieces: Vec<Piece>,
@@ -189,11 +189,6 @@ pub fn quote(text: &str) -> String {
 
 /// Spells out the characters that would steer a terminal or hide in it.
 pub fn escape_controls(text: &str) -> Cow<'_, str> {
-    let steers = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{feff}')
-            || matches!(c, '\u{2060}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
-    };
     if !text.contains(steers) {
         return text.into();
     }
@@ -214,4 +209,11 @@ pub fn grouped(number: usize) -> String {
         0..1000 => number.to_string(),
         _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
     }
+}
+
+/// Whether a character steers a terminal, or hides in text.
+pub fn steers(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{feff}')
+        || matches!(c, '\u{2060}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
 }

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::{Region, Report};
-use crate::model::{Field, Hint, Source, Span, Text, Tool};
+use crate::model::{Field, Hint, Source, Span, Text, Tool, steers};
 use crate::project::Project;
 
 const VERSION: u32 = 1;
@@ -141,6 +141,13 @@ fn location(project: &Project, span: Span) -> Location {
 }
 
 pub(super) fn write_document(out: &mut dyn Write, document: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, document)?;
-    writeln!(out)
+    let text = serde_json::to_string_pretty(document)?;
+    let mut written = 0;
+    // JSON escapes only the controls below the space. The others can stand only in its strings.
+    for (at, control) in text.match_indices(|c| c > '~' && steers(c)) {
+        out.write_all(&text.as_bytes()[written..at])?;
+        control.encode_utf16().try_for_each(|unit| write!(out, "\\u{unit:04x}"))?;
+        written = at + control.len();
+    }
+    writeln!(out, "{}", &text[written..])
 }
