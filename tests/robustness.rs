@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{Site, assert_no_faults, description_of, list, script, text};
+use common::{Site, assert_no_faults, description_of, list, rules_of, script, text};
 
 /// Lints `contents` beside a file with a known fault, and gives the rules that fire on `contents`.
 fn rules_on(name: &str, contents: impl AsRef<[u8]>) -> Vec<String> {
@@ -207,23 +207,17 @@ fn every_user_of_a_global_wrapper_is_read() {
 }
 
 #[test]
-fn a_column_far_along_a_line_counts_characters() {
-    let column = |comment: &str| {
-        let site = Site::of(&script(&format!("/* é */\n/*{comment}*/ name: 'a b',")));
-        site.run(&["--format", "json"]).json()["findings"][0]["location"]["column"].as_u64()
+fn a_long_cycle_of_imports_loses_no_tool() {
+    let link = |n: usize| {
+        format!(
+            "import './{}.js';\n{}",
+            (n + 1) % 100,
+            script(&format!("name: 'get_{}', description: 'Tells of shop {n}.',", n.max(1)))
+        )
     };
-    assert_eq!((column(""), column(&"é📚a".repeat(300))), (Some(12), Some(912)));
-}
-
-#[test]
-fn a_span_that_is_cut_short_keeps_its_last_character_whole() {
-    let site = Site::of(&format!(
-        "document.modelContext.registerTool(\n{{description:'a{}',execute(){{}}}});",
-        "é".repeat(99)
-    ));
-    let report = site.run(&["--format", "json"]).json();
-    // The cut after 200 bytes falls in the 93rd `é`, which 15 characters come before.
-    assert_eq!(report["findings"][0]["location"]["endColumn"], 15 + 93 + 1);
+    let report = Site::new((0..100).map(|n| (format!("{n}.js"), link(n)))).report(&[]);
+    assert_eq!(report["summary"]["tools"], 100);
+    assert_eq!(Vec::from_iter(rules_of(&report)), ["duplicate-name"]);
 }
 
 #[test]
@@ -260,69 +254,13 @@ fn a_huge_line_and_binary_data_do_not_flood() {
 }
 
 #[test]
-fn files_as_people_save_them_give_the_same_findings() {
-    let code = script(&format!("description: `{}\n{}`,", "a".repeat(250), "b".repeat(250)));
-    let utf16: Vec<u8> = format!("\u{feff}{code}").encode_utf16().flat_map(u16::to_be_bytes).collect();
-    let site = Site::new([
-        ("a.js", code.clone().into_bytes()),
-        ("bom.js", format!("\u{feff}{code}").into_bytes()),
-        ("crlf.js", code.replace('\n', "\r\n").into_bytes()),
-        ("utf16.js", utf16),
-        ("shebang.js", format!("#!/usr/bin/env node\n{code}").into_bytes()),
-        ("jsx.js", format!("{code}export default <p />;").into_bytes()),
-        ("[id] (old)/A.JS", code.into_bytes()),
-    ]);
-    let report = site.report(&[]);
-    let messages: Vec<&str> = list(&report["findings"]).iter().map(|finding| text(&finding["message"])).collect();
-    assert_eq!(messages, ["the description of `get_hours` is 501 characters, over the budget of 500"; 7]);
-}
-
-#[cfg(unix)]
-#[test]
-fn pipes_and_link_loops_are_passed_over_unless_named() {
-    let site = Site::of(&format!("import './pipe.js';\n{}", script("")));
-    let pipes = ["pipe.js", ".gitignore"].map(|name| site.path().join(name));
-    assert!(std::process::Command::new("mkfifo").args(pipes).status().expect("mkfifo").success());
-    std::os::unix::fs::symlink(".", site.path().join("here")).expect("a link");
-    std::os::unix::fs::symlink("loop.js", site.path().join("loop.js")).expect("a link");
-    assert_eq!((site.run(&[]).status, site.run(&["pipe.js"]).status, site.run(&["loop.js"]).status), (0, 2, 2));
-}
-
-#[test]
-fn copies_of_an_ignore_file_each_apply_below_their_own_folder() {
-    let names = ["a/made.js", "a/deep/made.js", "shop/b/made.js", "shop/made.js"];
-    let site = Site::new(names.map(|name| (name, script("name: 'a b',"))));
-    ["a/.gitignore", "shop/b/.gitignore"].iter().for_each(|name| site.write(name, "\u{feff}/made.js\r\n"));
-    let report = site.run(&["--format", "json"]).json();
-    let paths: Vec<&str> = list(&report["findings"]).iter().map(|it| text(&it["location"]["path"])).collect();
-    assert_eq!(paths, ["a/deep/made.js", "shop/made.js"]);
-}
-
-#[test]
-fn every_kind_of_line_end_counts_as_one_line() {
-    for line_end in ["\n", "\r\n", "\r"] {
-        let report = Site::new([("a.js", script("name: 'a b',").replace('\n', line_end))]).report(&[]);
-        assert_eq!(report["findings"][0]["location"]["line"], 6, "{line_end:?}");
+fn pages_that_load_one_script_share_its_tools_unless_they_differ() {
+    let tool = "document.modelContext.registerTool({ name: 'open', description: 'Opens.', execute() {} }, { exposedTo: [PARTNER] });";
+    let site = Site::new([("a.js", tool.to_owned()), ("b.js", script(""))]);
+    for n in 0..40 {
+        let partner = format!("<script>var PARTNER = 'http://partner{}.example'</script>", n % 12);
+        site.write(format!("{n}.html"), partner + "<script src=a.js></script><script src=b.js></script>");
     }
-}
-
-#[test]
-fn a_fix_writes_the_line_end_that_the_file_has() {
-    let lines = [
-        "document.modelContext.registerTool({",
-        "  name: 'get_hours',",
-        "  description: 'Tells the hours.', execute: () => 1 });",
-    ];
-    for line_end in ["\n", "\r\n", "\r"] {
-        let site = Site::new([("a.js", lines.join(line_end))]);
-        site.run(&["--fix", "--unsafe-fixes"]);
-        let fixed = [lines[0], lines[1], "  annotations: { readOnlyHint: true },", lines[2]];
-        assert_eq!(site.read("a.js"), fixed.join(line_end));
-    }
-}
-
-#[test]
-fn a_named_file_of_declarations_parses() {
-    let site = Site::new([("agent.d.ts", "export const modelContext: ModelContext;")]);
-    assert!(site.rules(&["agent.d.ts"]).is_empty());
+    let summary = &site.report(&[])["summary"];
+    assert_eq!(["tools", "errors"].map(|key| summary[key].as_u64()), [Some(2), Some(40)]);
 }

@@ -115,6 +115,8 @@ pub struct Evaluator<'a> {
     progress: usize,
     steps_at_progress: usize,
     depth: usize,
+    /// How many modules are waiting for an import that nothing reads.
+    eager_depth: usize,
     /// Counts reads of state that other code changes, so that a condition can tell whether it made one.
     changeable_reads: usize,
     open_tries: usize,
@@ -156,6 +158,7 @@ impl<'a> Evaluator<'a> {
             progress: 0,
             steps_at_progress: 0,
             depth: 0,
+            eager_depth: 0,
             changeable_reads: 0,
             open_tries: 0,
             dropped: FxHashSet::default(),

@@ -13,6 +13,8 @@ use crate::syntax::ir::{Export, ImportKind, Imported, Module, Name};
 const STEPS_PER_EXPRESSION: usize = 16;
 /// What following an import counts as, so that code with few steps to spend does not have files parsed.
 const STEPS_PER_IMPORT: usize = 1_000;
+/// Any module further down that matters is an entry itself, and a long chain would be run once from each link.
+const DEEPEST_EAGER_IMPORT: usize = 32;
 
 /// How a module comes to be run.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -103,7 +105,9 @@ impl<'a> Evaluator<'a> {
             }
         }
         self.hoist(&module.body, scope);
-        for (position, import) in module.imports.iter().enumerate().filter(|(_, it)| it.kind == ImportKind::Static) {
+        let imports = if self.eager_depth < DEEPEST_EAGER_IMPORT { &module.imports[..] } else { &[] };
+        self.eager_depth += 1;
+        for (position, import) in imports.iter().enumerate().filter(|(_, it)| it.kind == ImportKind::Static) {
             if import.bindings.is_empty()
                 && (focus.is_wanted || role == Role::Import && module.body.statements.is_empty())
                 || focus.eager_imports.contains(&position)
@@ -111,6 +115,7 @@ impl<'a> Evaluator<'a> {
                 self.namespace(index, &import.specifier, import.kind, import.span);
             }
         }
+        self.eager_depth -= 1;
         let frames = std::mem::take(&mut self.frames);
         self.run_hoisted(&module.body, scope);
         self.frames = frames;

@@ -1,5 +1,7 @@
 //! Runs each tool's `execute` on an unknown input, to see what it returns and does.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use super::api::PLATFORM_GLOBALS;
@@ -44,7 +46,7 @@ pub fn probe_all<'a>(page: &Page<'a>, evaluator: &mut Evaluator<'a>) {
         let key = tool(&page.state.borrow());
         let mut behaviour = seen.entry(key).or_insert_with(|| probe(page, evaluator, body)).clone();
         behaviour.own_body = span_of(evaluator, body).filter(|span| users[span] == 1);
-        page.state.borrow_mut().visit.registrations[index].tool.behaviour = behaviour;
+        Arc::make_mut(&mut page.state.borrow_mut().visit.registrations[index].tool).behaviour = behaviour;
     }
 }
 

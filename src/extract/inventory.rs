@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fallback;
 use super::page::{Registration, Visit};
+use super::pool::Pool;
 use super::search::Search;
 use crate::model::{Exposure, Field, Gap, Need, Source, Span, Tool};
 use crate::project::Project;
@@ -26,6 +28,13 @@ pub fn real_registrations<'v>(visits: &[&'v Visit]) -> Vec<&'v Registration> {
         |it: &Registration| it.is_tentative && is_misshapen(it) && working.contains(&it.tool.registrations[0].file);
     let is_repetition = |it: &Registration| it.tool.name.text_gap().is_some_and(|gap| gap.is_minor);
     all().filter(|it| !is_repetition(it) && !is_superseded(it) && !is_other_signature(it)).collect()
+}
+
+pub fn distinct_tools(registrations: &[&Registration]) -> Vec<Tool> {
+    let seen = Pool::default();
+    let distinct: Vec<&Tool> =
+        registrations.iter().filter(|it| seen.earlier(&it.tool).is_none()).map(|it| &*it.tool).collect();
+    distinct.into_par_iter().cloned().collect()
 }
 
 /// Registrations that no visit reached, and code in which a visit ran out of steps, as unresolved tools.

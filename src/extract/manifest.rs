@@ -1,6 +1,7 @@
 //! JSON files that list tools.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
@@ -64,7 +65,10 @@ pub fn read<'a>(page: &Page<'a>, evaluator: &mut Evaluator<'a>, file: &File) {
                 let first = page.state.borrow().visit.registrations.len();
                 evaluator.within(doubt, |evaluator| page.record_all(evaluator, &route, &[entry]));
                 for registration in page.state.borrow_mut().visit.registrations.iter_mut().skip(first) {
-                    registration.tool.carrier.blocked_hints.extend(Hint::ALL.into_iter().filter(|_| source == "form"));
+                    Arc::make_mut(&mut registration.tool)
+                        .carrier
+                        .blocked_hints
+                        .extend(Hint::ALL.into_iter().filter(|_| source == "form"));
                 }
             }
             None => page.record_all(evaluator, &route, &[entry]),

@@ -18,6 +18,7 @@ mod manifest;
 mod memory;
 mod origins;
 mod page;
+mod pool;
 mod reader;
 mod register;
 mod search;
@@ -97,7 +98,7 @@ pub fn extract(project: &Project, memory: &Memory) -> Inventory {
     let registrations = inventory::real_registrations(&visits);
     let polyfilled = paths(&|it| it.mentions.has(POLYFILL));
     let unsupported = compatibility::dependencies(project, &visits, &registrations, &polyfilled);
-    let mut tools: Vec<Tool> = registrations.par_iter().map(|registration| registration.tool.clone()).collect();
+    let mut tools = inventory::distinct_tools(&registrations);
     tools.extend(inventory::unreached(&search, &visits, &tools));
     let mut tools = fallback::resolve(&search, inventory::merge(&search, tools));
     inventory::drop_insides_of_libraries(project, &mut tools);

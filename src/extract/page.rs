@@ -41,7 +41,7 @@ pub struct Visit {
 }
 
 pub struct Registration {
-    pub tool: Tool,
+    pub tool: Arc<Tool>,
     /// What keeps it from happening in Chrome.
     pub obstacles: Vec<RemovedUse>,
     pub has_signal: bool,
@@ -105,7 +105,11 @@ pub fn visit(search: &Search, file: &File, wants_shapes: bool) -> Visit {
     let globals = evaluator.assigned_globals().map(|(name, span)| (name.into(), span)).collect();
     let Evaluator { called, reached, stopped_at, .. } = evaluator;
     let stopped_at = stopped_at.or(arena.is_full().then(|| Span::new(file.id, 0..0)));
-    Visit { called, reached, globals, stopped_at, ..page.state.take().visit }
+    let mut visit = page.state.take().visit;
+    for Registration { tool, .. } in &mut visit.registrations {
+        *tool = search.pool.earlier(tool).unwrap_or_else(|| tool.clone());
+    }
+    Visit { called, reached, globals, stopped_at, ..visit }
 }
 
 impl<'a> Page<'a> {
@@ -177,8 +181,11 @@ impl<'a> Page<'a> {
         let (is_eager, export) =
             (evaluator.get(&options, "eager", span).truthiness()?, evaluator.get(&options, "import", span));
         let from = project.file(span.file);
-        let paths =
-            Some(project.glob(&from.path, &pattern)).filter(|paths| (1..=MOST_MODULES).contains(&paths.len()))?;
+        let paths = project.glob(&from.path, &pattern);
+        if !(1..=MOST_MODULES).contains(&paths.len()) {
+            evaluator.spend(project.listed.len() / 16);
+            return None;
+        }
         let slots = paths.into_iter().map(|path| {
             let namespace = evaluator.namespace_of(self.read_file(project.open(path)).module(), span);
             let module = export

@@ -208,7 +208,7 @@ impl<'a> Page<'a> {
         let is_tentative = evaluator.is_in_try() || !evaluator.regions().is_empty();
         let (obstacles, activation) = (Vec::new(), evaluator.activation());
         state.visit.registrations.push(Registration {
-            tool,
+            tool: tool.into(),
             obstacles,
             has_signal: false,
             is_tentative,

@@ -13,6 +13,7 @@ use super::library::{Libraries, Library};
 use super::manifest::Claim;
 use super::memory::{Inputs, Memory};
 use super::page::{self, Visit};
+use super::pool::Pool;
 use super::{api, embedded, forms};
 use crate::eval::Focus;
 use crate::model::{FileId, Need};
@@ -33,6 +34,7 @@ pub struct Search<'s> {
     pub(super) providers: Arc<Providers>,
     /// Files whose visit is missing or out of date.
     pub(super) due: FxHashSet<FileId>,
+    pub(super) pool: Pool,
     memory: &'s Memory,
 }
 
@@ -56,8 +58,17 @@ impl<'s> Search<'s> {
         manifests: FxHashMap<FileId, Claim>,
         memory: &'s Memory,
     ) -> Self {
-        let (interests, providers) = Default::default();
-        Self { project, libraries, due: manifests.keys().copied().collect(), manifests, interests, providers, memory }
+        let (interests, providers, pool) = Default::default();
+        Self {
+            project,
+            libraries,
+            due: manifests.keys().copied().collect(),
+            manifests,
+            interests,
+            providers,
+            pool,
+            memory,
+        }
     }
 
     /// The visit of each entry file, by path.

@@ -1,7 +1,7 @@
 use super::{Label, Span};
 
 /// What `execute` was seen to do, through every call that could be followed.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Behaviour {
     /// The body was read to its end.
     pub is_complete: bool,
@@ -22,7 +22,7 @@ pub struct Behaviour {
 }
 
 /// The part of one result that the agent is certain to receive.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Output {
     pub span: Span,
     pub text: String,

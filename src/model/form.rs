@@ -1,7 +1,7 @@
 use super::{Label, Span};
 
 /// What a form tool has beyond its schema.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Form {
     /// The `toolautosubmit` attribute, with its value if that is known.
     pub autosubmit: Option<(Span, Option<String>)>,
@@ -15,7 +15,7 @@ pub struct Form {
 }
 
 /// Something that the browser leaves out of a form's schema in silence.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Loss {
     Unnamed,
     SharedName { name: String, other: Span },

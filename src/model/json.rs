@@ -4,13 +4,13 @@ use serde_json::Value;
 
 use super::{Gap, Span, Text};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Json {
     pub span: Span,
     pub kind: JsonKind,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum JsonKind {
     Null,
     Bool(bool),
@@ -23,7 +23,7 @@ pub enum JsonKind {
     Unknown(Gap),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
     pub key: String,
     pub key_span: Span,
@@ -31,7 +31,7 @@ pub struct Entry {
 }
 
 /// The entries of an object, in their order.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Entries {
     list: Vec<Entry>,
     /// Indexes into `list`, sorted by key. Empty for the usual small object, which is searched instead.

@@ -15,7 +15,7 @@ pub struct Inventory {
     pub open_frames: Vec<Span>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Tool {
     pub source: Source,
     /// Where the name is written, or else the registration.
@@ -61,7 +61,7 @@ pub enum Source {
     Page,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum Field<T> {
     #[default]
     Absent,
@@ -77,10 +77,10 @@ pub enum Hint {
     Debugging,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Hints(pub [Field<HintValue>; 4]);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct HintValue {
     /// After conversion to a boolean.
     pub value: bool,
@@ -89,7 +89,7 @@ pub struct HintValue {
     pub written_as: Option<String>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Exposure {
     pub origin: Text,
     /// Reached only in a branch that tests for a development build.
@@ -99,7 +99,7 @@ pub struct Exposure {
 }
 
 /// What stands between the author's object and the browser.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Carrier {
     pub library: Option<String>,
     /// Hints that the library cannot pass on.
@@ -112,28 +112,28 @@ pub struct Carrier {
     pub hintless_wrapper: Option<Span>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Fault {
     pub field: &'static str,
     pub span: Span,
     pub kind: FaultKind,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum FaultKind {
     Missing,
     WrongType { found: String, expected: &'static str },
     Unserialisable(&'static str),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ChangedValue {
     pub span: Span,
     pub written: &'static str,
     pub becomes: &'static str,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Stray {
     pub key: String,
     pub span: Span,
@@ -158,7 +158,7 @@ pub enum Place {
 }
 
 /// An earlier registration that is certain to hold the name still.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Clash {
     /// The anchor of the tool that holds the name.
     pub holder: Span,
