@@ -50,8 +50,20 @@ fn code_that_the_parser_would_read_again_and_again_is_a_finding() {
         let statement = |depth| format!("x = {}1{};\n", open.repeat(depth), close.repeat(depth));
         assert_eq!(rules_on("a.ts", statement(600).repeat(100) + &script("")), ["syntax-error"], "{open}");
     }
-    let usual = "f((a = g({ b: [c = 1] })), d < e && (h = 2));\n".repeat(5_000);
-    assert!(rules_on("a.ts", usual + &script("")).is_empty());
+}
+
+#[test]
+fn long_ordinary_code_passes_no_limit() {
+    let cases = [
+        ("", "f((a = g({ b: [c = 1] })), d < e && (h = 2));\n", ""),
+        ("", "x = y?.z ?? w ? f(y) : z\nf = (a): T => 1\ng = () => 2\n", ""),
+        ("interface Props {", "onOpen?: (event: Event) => void\nclose?(): void\n", "}"),
+        ("x = [", "v[0] << 8 & 255, v << shift,\n", "]"),
+        ("x = {", "isLess: a < b, flag: 1 << 3,\n", "}"),
+    ];
+    for (start, line, end) in cases {
+        assert!(rules_on("a.ts", format!("{start}{}{end};{}", line.repeat(1_500), script(""))).is_empty(), "{line}");
+    }
 }
 
 #[test]
@@ -69,6 +81,7 @@ fn a_file_past_a_limit_on_size_is_a_finding_only_if_it_mentions_webmcp() {
     let comment = format!("//{}\n", "a".repeat(1 << 20));
     assert!(message(&comment, 65, &script("")).ends_with("larger than 32 MiB"));
     assert_eq!(message(&comment, 65, ""), "");
+    assert!(message(&" ".repeat(1 << 20), 64, "modelContext").ends_with("larger than 32 MiB"));
     assert!(message("()=>1;", 1 << 20, &script("")).ends_with("more than 6 million words and signs"));
 }
 
@@ -90,6 +103,7 @@ fn a_schema_that_is_costly_to_try_is_judged_where_that_is_known() {
         ))
     };
     assert!(tried(r"^(?=a)(a+)+\1$|!$", "'a'.repeat(60) + '!'").is_empty());
+    assert_eq!(tried(r"^\p{L}[\p{L} '-]{0,49}$", "5"), ["invalid-schema-value"]);
     assert_eq!(tried(r"^(?=.*\d)\p{L}{1,20}\d$", "'abc'"), ["invalid-schema-value"]);
 }
 
@@ -204,6 +218,15 @@ fn every_user_of_a_global_wrapper_is_read() {
     let site = Site::of(wrapper);
     (0..250).for_each(|n| site.write(format!("{n}.html"), format!("<script>addTool('open_{n}')</script>")));
     assert_eq!(site.run(&["--format", "json"]).json()["summary"]["tools"], 250);
+}
+
+#[test]
+fn a_long_chain_of_imports_reaches_a_file_that_the_walk_leaves_out() {
+    let site = Site::new((1..40).map(|n| (format!("{n}.js"), format!("import './{}.js'", n + 1))));
+    site.write("0.js", format!("import './1.js'; {}", script("")));
+    site.write("40.js", script("name: 'a b',"));
+    site.write(".gitignore", "40.js");
+    assert!(site.rules(&[]).contains("invalid-name"));
 }
 
 #[test]

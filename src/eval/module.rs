@@ -7,14 +7,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::scope::{ScopeId, Variable};
 use super::{Evaluator, Focus, Kind, Origin, Reason, Resolution, Slot, Value};
 use crate::model::Span;
-use crate::syntax::ir::{Export, ImportKind, Imported, Module, Name};
+use crate::syntax::ir::{Export, Import, ImportKind, Imported, Module, Name};
 
 /// The allowance for a module's size: enough to run each of its expressions several times.
 const STEPS_PER_EXPRESSION: usize = 16;
 /// What following an import counts as, so that code with few steps to spend does not have files parsed.
 const STEPS_PER_IMPORT: usize = 1_000;
-/// Any module further down that matters is an entry itself, and a long chain would be run once from each link.
-const DEEPEST_EAGER_IMPORT: usize = 32;
+/// An entry further down is left to its own run, or a long chain would be run once from each link.
+const DEEPEST_EAGER_ENTRY: usize = 32;
 
 /// How a module comes to be run.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -105,23 +105,34 @@ impl<'a> Evaluator<'a> {
             }
         }
         self.hoist(&module.body, scope);
-        let imports = if self.eager_depth < DEEPEST_EAGER_IMPORT { &module.imports[..] } else { &[] };
-        self.eager_depth += 1;
-        for (position, import) in imports.iter().enumerate().filter(|(_, it)| it.kind == ImportKind::Static) {
+        for (position, import) in module.imports.iter().enumerate().filter(|(_, it)| it.kind == ImportKind::Static) {
             if import.bindings.is_empty()
                 && (focus.is_wanted || role == Role::Import && module.body.statements.is_empty())
                 || focus.eager_imports.contains(&position)
             {
-                self.namespace(index, &import.specifier, import.kind, import.span);
+                self.load_eagerly(index, import);
             }
         }
-        self.eager_depth -= 1;
         let frames = std::mem::take(&mut self.frames);
         self.run_hoisted(&module.body, scope);
         self.frames = frames;
         if is_entry && !self.has_steps() {
             self.stopped_at.get_or_insert(span);
         }
+    }
+
+    fn load_eagerly(&mut self, from: usize, import: &'a Import) {
+        if self.eager_depth >= DEEPEST_EAGER_ENTRY
+            && let Resolution::Module(module) = self.host.resolve(import.span.file, &import.specifier, import.kind)
+            && self.host.focus(&module).is_wanted
+        {
+            return;
+        }
+        self.eager_depth += 1;
+        if self.descend(|this| this.namespace(from, &import.specifier, import.kind, import.span)).is_none() {
+            self.stopped_at.get_or_insert(import.span);
+        }
+        self.eager_depth -= 1;
     }
 
     pub(super) fn instance_of(&self, scope: ScopeId) -> &Instance<'a> {

@@ -42,7 +42,7 @@ pub use memory::Memory;
 use page::Visit;
 use search::Search;
 
-/// Groups of words that the scan looks for. A word in an earlier group hides one that it starts with.
+/// Groups of words that the scan looks for. A word in an earlier group hides a shorter one that it starts with.
 const MCP_SERVER: usize = 0;
 const WEBMCP: usize = 1;
 /// MCP servers and editors have a `registerTool` too, so these count only in a project that uses WebMCP.

@@ -133,15 +133,19 @@ thread_local! {
 }
 
 fn read_pieces(path: &Path, buffer: &mut Vec<u8>, mut inspect: impl FnMut(&str)) -> io::Result<()> {
+    /// A word may lie across the end of a piece.
+    const OVERLAP: usize = 1024;
     let file = File::open(path)?;
+    buffer.clear();
     loop {
-        buffer.clear();
         let length = (&file).take(LARGEST_READ).read_to_end(buffer)?;
-        inspect(&encoding_rs::UTF_8.decode(buffer).0);
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(buffer);
+        inspect(&text);
         // A video may be named `.ts` too.
-        if (length as u64) < LARGEST_READ || buffer.contains(&0) {
+        if (length as u64) < LARGEST_READ || is_malformed && buffer.contains(&0) {
             return Ok(());
         }
+        buffer.drain(..buffer.len() - OVERLAP);
     }
 }
 

@@ -24,14 +24,18 @@ impl<T: Copy> Words<T> {
         Self { clues, by_clue: by_clue.into_values().collect() }
     }
 
-    /// Each word's tag and end. Of two words that share a clue, the earlier one hides the other.
+    /// Each word's tag and end. A word is hidden by an earlier one that starts with it and goes on.
     pub fn find(&self, text: &str) -> impl Iterator<Item = (T, usize)> {
         let next_clue = move |from: usize| self.clues.find(Input::new(text).range(from..));
         // A clue may start inside the one before.
-        successors(next_clue(0), move |last| next_clue(last.start() + 1)).filter_map(|found| {
-            self.by_clue[found.pattern()].iter().find_map(|(word, offset, tag)| {
+        successors(next_clue(0), move |last| next_clue(last.start() + 1)).flat_map(move |found| {
+            let mut hiding = "";
+            self.by_clue[found.pattern()].iter().filter_map(move |(word, offset, tag)| {
                 let start = found.start().checked_sub(*offset)?;
-                text.as_bytes()[start..].starts_with(word.as_bytes()).then_some((*tag, start + word.len()))
+                text.as_bytes()[start..].starts_with(word.as_bytes()).then_some(())?;
+                (hiding.len() <= word.len() || !hiding.starts_with(word.as_str())).then_some(())?;
+                hiding = word;
+                Some((*tag, start + word.len()))
             })
         })
     }
@@ -62,5 +66,11 @@ mod tests {
     fn a_clue_does_not_hide_one_that_overlaps_it() {
         let words = Words::new([(".registerTool", 0), ("userToolDesk", 1)].into_iter(), &["olDesk", "rTool"]);
         assert_eq!(words.find("userToolDesk").collect::<Vec<_>>(), [(1, 12)]);
+    }
+
+    #[test]
+    fn a_short_word_does_not_hide_a_longer_one() {
+        let words = Words::new(["webmcp", "@b/webmcp-fill", "webmcp-lint"].into_iter().zip(0..), &["bmcp"]);
+        assert_eq!(words.find("@b/webmcp-fill webmcp-lint").map(|found| found.0).collect::<Vec<_>>(), [0, 1, 0, 2]);
     }
 }

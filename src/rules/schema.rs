@@ -16,8 +16,6 @@ use crate::model::{
 const TYPE_KEYWORDS: &[&str] = &["type", "enum", "const", "$ref", "anyOf", "oneOf", "allOf", "properties", "items"];
 const COMPOSITIONS: &[&str] = &["$ref", "allOf", "anyOf", "oneOf", "patternProperties", "if"];
 const MOST_BACKTRACKS: usize = 20_000;
-/// In bytes, once compiled.
-const LARGEST_PATTERN: usize = 2 << 20;
 
 pub(super) fn check(Subject { tool, schemas, .. }: &Subject, drafts: &mut Vec<Draft>) {
     drafts.extend(undeclared(tool));
@@ -241,7 +239,7 @@ pub(super) fn prepare() {
 }
 
 fn validator_of(schema: &Value) -> Option<Validator> {
-    let patterns = PatternOptions::fancy_regex().backtrack_limit(MOST_BACKTRACKS).size_limit(LARGEST_PATTERN);
+    let patterns = PatternOptions::fancy_regex().backtrack_limit(MOST_BACKTRACKS);
     let options = jsonschema::options().with_draft(Version::Draft7).should_validate_formats(false);
     options.with_pattern_options(patterns).build(schema).ok()
 }
@@ -250,7 +248,9 @@ fn validator_of(schema: &Value) -> Option<Validator> {
 fn failure(validator: &Validator, node: &Json, instance: &Value) -> Option<String> {
     (!validator.is_valid(instance)).then_some(())?;
     // The library explains each branch again for each reference that leads to it, which may double at every level.
-    if subschemas(node).iter().filter(|it| it.node.get("$ref").is_some()).count() > 1 {
+    let schemas = subschemas(node);
+    let count = |keyword| schemas.iter().filter(|it| it.node.get(keyword).is_some()).count();
+    if count("$ref") > 1 && count("anyOf") + count("oneOf") > 0 {
         return Some("the schema does not allow this".to_owned());
     }
     let error = validator.validate(instance).err()?;

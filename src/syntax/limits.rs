@@ -36,13 +36,43 @@ struct Level {
     /// The same for the brackets around it, with those about `<`.
     outer_guesses: usize,
     may_be_parameters: bool,
-    /// It holds a `?`, so that `(a) : b =>` may or may not be a function with a return type.
-    is_choice: bool,
+    choice: Choice,
+}
+
+/// How much has been seen of `a ? (b) : c =>`, in which `c` may or may not be a function's return type.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Choice {
+    #[default]
+    Nothing,
+    Question,
+    Colon,
 }
 
 impl Level {
     fn open_guesses(&self) -> usize {
         self.outer_guesses + self.guesses + self.angles
+    }
+
+    fn note_sign(&mut self, sign: u8, before: u8, next: Option<u8>) {
+        self.angles = match (sign, next) {
+            (b'<', _) => self.angles + 1,
+            (b'&', next) if next != Some(b'&') => self.angles,
+            _ => 0,
+        };
+        match (sign, next) {
+            (b'?', next) if before != b'?' && !matches!(next, Some(b'?' | b'.' | b':')) => {
+                self.choice = Choice::Question
+            }
+            (b':', _) if before == b')' && self.choice == Choice::Question => self.choice = Choice::Colon,
+            (b':', _) => self.choice = Choice::Nothing,
+            (b'=', Some(b'>')) if self.choice == Choice::Colon => {
+                (self.guesses, self.choice) = (self.guesses + 1, Choice::Nothing)
+            }
+            (b'=', next) if !matches!(next, Some(b'=' | b'>')) && !b"=!<>".contains(&before) => {
+                (self.guesses, self.choice) = (self.guesses.max(usize::from(self.may_be_parameters)), Choice::Nothing);
+            }
+            _ => {}
+        }
     }
 
     /// The inside of a bracket that follows the byte `before`.
@@ -102,18 +132,11 @@ pub fn check(source: &str) -> Option<(usize, String)> {
             }
             b';' if source[at + 1..].trim_start().starts_with("else") => {}
             b';' => level = Level { outer_guesses: level.outer_guesses, ..Level::default() },
-            b',' => (level.tokens, level.guesses, level.is_choice) = (0, 0, false),
+            b',' => (level.tokens, level.guesses) = (0, 0),
             _ => {
                 match (byte, bytes.get(at + 1)) {
-                    (b'<', _) => level.angles += 1,
-                    (b'>', _) | (b'&', Some(b'&')) => level.angles = 0,
-                    (b'?', _) => (level.angles, level.is_choice) = (0, true),
-                    (b'=', Some(b'>')) => level.guesses += usize::from(level.is_choice),
-                    (b'=', next) => {
-                        let is_default =
-                            level.may_be_parameters && next != Some(&b'=') && !b"=!<>".contains(&before(at));
-                        (level.angles, level.guesses) = (0, level.guesses.max(usize::from(is_default)));
-                    }
+                    (b'<', Some(b'<')) => at += 1,
+                    (b'<' | b'>' | b'&' | b'?' | b':' | b'=', next) => level.note_sign(byte, before(at), next.copied()),
                     _ => {
                         at += bytes[at..]
                             .iter()
