@@ -141,13 +141,30 @@ fn location(project: &Project, span: Span) -> Location {
 }
 
 pub(super) fn write_document(out: &mut dyn Write, document: &impl Serialize) -> io::Result<()> {
-    let text = serde_json::to_string_pretty(document)?;
-    let mut written = 0;
-    // JSON escapes only the controls below the space. The others can stand only in its strings.
-    for (at, control) in text.match_indices(|c| c > '~' && steers(c)) {
-        out.write_all(&text.as_bytes()[written..at])?;
-        control.encode_utf16().try_for_each(|unit| write!(out, "\\u{unit:04x}"))?;
-        written = at + control.len();
+    serde_json::to_writer_pretty(ControlsEscaped(out), document)?;
+    writeln!(out)
+}
+
+/// JSON escapes only the controls below the space. The others can stand only in its strings, which come in whole
+/// characters.
+struct ControlsEscaped<'w>(&'w mut dyn Write);
+
+impl Write for ControlsEscaped<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let mut written = 0;
+        if bytes.iter().any(|&byte| byte > b'~') {
+            for (at, control) in
+                str::from_utf8(bytes).map_err(io::Error::other)?.match_indices(|c| c > '~' && steers(c))
+            {
+                self.0.write_all(&bytes[written..at])?;
+                control.encode_utf16().try_for_each(|unit| write!(self.0, "\\u{unit:04x}"))?;
+                written = at + control.len();
+            }
+        }
+        self.0.write_all(&bytes[written..]).map(|()| bytes.len())
     }
-    writeln!(out, "{}", &text[written..])
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
