@@ -3,6 +3,7 @@
 mod behaviour;
 mod finding;
 mod form;
+mod inventory;
 mod json;
 mod origin;
 mod remedy;
@@ -14,6 +15,7 @@ mod tool;
 pub use behaviour::*;
 pub use finding::{Finding, Label, Severity};
 pub use form::{Form, Loss};
+pub use inventory::{Inventory, Obstacle, RemovedApi, Unreadable, UnsupportedUse};
 pub use json::{Entry, Json, JsonKind};
 pub use origin::{Refusal, is_loopback, origin_of, parse_origin};
 pub use remedy::{HintSite, Remedy};
