@@ -11,6 +11,11 @@ pub fn contain<T>(work: impl FnOnce() -> T) -> Option<T> {
     catch_unwind(AssertUnwindSafe(work)).ok()
 }
 
+/// For a whole run, of which a panic leaves nothing.
+pub fn contain_run<T>(run: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    contain(run).unwrap_or_else(|| Err(not_checked("the project")))
+}
+
 pub fn not_checked(what: &str) -> Error {
     Error::new(format!("internal error: {what} was not checked")).with_help(Some("please report this as a bug".into()))
 }

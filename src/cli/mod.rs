@@ -65,9 +65,7 @@ pub fn main() -> ExitCode {
             session.print(|out, palette| manual::write_page(out, rule, palette)).map(|()| Status::Clean)
         }
     };
-    let status = workers.and_then(|workers| {
-        panics::contain(|| workers.install(work)).ok_or_else(|| panics::not_checked("the project"))?
-    });
+    let status = workers.and_then(|workers| panics::contain_run(|| workers.install(work)));
     ExitCode::from(status.unwrap_or_else(|error| session.complain(&[error])) as u8)
 }
 

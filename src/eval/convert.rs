@@ -106,16 +106,14 @@ impl<'a> Evaluator<'a> {
     /// The value as a string field. Of several options, the longest stands for all.
     pub fn text_of(&mut self, value: &Value<'a>, span: Span) -> Field<Text> {
         if self.is_exhausted() && self.bulk(value) > FREE_ELEMENTS {
-            return Field::Unknown(Unknown::new(self.arena, Origin::Opaque(Reason::Limit), span).explain());
+            return Field::Unknown(self.arena.limit_gap(span));
         }
         let known = value.options().iter().filter(|it| it.unknown().is_none() && !matches!(it, Value::Undefined));
         let strings: Vec<Str> = known.map(|option| self.string_of(option, span)).collect();
-        self.spend(
-            strings
-                .iter()
-                .map(|string| string.known_length() / 16 + string.parts().len().saturating_sub(FREE_ELEMENTS))
-                .sum(),
-        );
+        for string in &strings {
+            self.spend(string.known_length() / 16);
+            self.spend_on_each(string.parts().len(), 1);
+        }
         let gap = || value.as_cause(self.arena, span).explain();
         match strings.into_iter().max_by_key(Str::known_length) {
             None if matches!(value, Value::Undefined) => Field::Absent,

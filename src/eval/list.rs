@@ -23,11 +23,11 @@ impl<'a> Evaluator<'a> {
                 let presence = Presence::Maybe(value.as_cause(self.arena, span));
                 let mut items: Vec<Item> = Vec::new();
                 for option in either.options {
-                    let earlier = items.len();
+                    let compared = items.len().min(256);
                     let more = self.items(option, span);
-                    self.spend_on_bulk(more.len() * earlier.min(256) / 4);
+                    self.spend_on_bulk(more.len() * compared / 4);
                     for item in more {
-                        if !items[..earlier.min(256)].iter().any(|seen| seen.value.is_same(&item.value)) {
+                        if !items[..compared].iter().any(|seen| seen.value.is_same(&item.value)) {
                             items.push(item.under(&presence));
                         }
                     }

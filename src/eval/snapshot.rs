@@ -3,7 +3,7 @@
 use super::convert::string_within_limit;
 use super::effort::FREE_ELEMENTS;
 use super::string::Fragment;
-use super::{Arena, Evaluator, Item, Kind, ObjectId, Origin, Part, Reason, Unknown, Value, format_number};
+use super::{Arena, Evaluator, Item, Kind, ObjectId, Part, Reason, Unknown, Value, format_number};
 use crate::model::{ChangedValue, Entry, Field, Gap, Json, JsonKind, Span};
 
 const DEEPEST: usize = 64;
@@ -25,7 +25,9 @@ impl Snapshot {
         self.size += 1;
         evaluator.spend(usize::from(self.size > FREE_ELEMENTS));
         let kind = match value {
-            _ if self.is_full(evaluator) || self.ancestors.len() > DEEPEST => JsonKind::Unknown(limit(evaluator, span)),
+            _ if self.is_full(evaluator) || self.ancestors.len() > DEEPEST => {
+                JsonKind::Unknown(evaluator.arena.limit_gap(span))
+            }
             Value::Undefined => return None,
             Value::Null => JsonKind::Null,
             Value::False => JsonKind::Bool(false),
@@ -87,7 +89,7 @@ impl Snapshot {
         let mut taken = Vec::new();
         for &Item { ref value, span, .. } in items.iter().filter(|item| item.is_certain()) {
             if self.is_full(evaluator) {
-                return JsonKind::Array(taken, Some(limit(evaluator, span)));
+                return JsonKind::Array(taken, Some(evaluator.arena.limit_gap(span)));
             }
             let json = self.take(evaluator, value, span);
             taken.push(
@@ -115,10 +117,6 @@ impl Snapshot {
         self.fatal.get_or_insert((span, cause));
         unknown(arena, &arena.opaque(Reason::NotModelled, span), span)
     }
-}
-
-fn limit(evaluator: &Evaluator, span: Span) -> Gap {
-    Unknown::new(evaluator.arena, Origin::Opaque(Reason::Limit), span).explain()
 }
 
 fn unknown<'a>(arena: &'a Arena, value: &Value<'a>, span: Span) -> JsonKind {

@@ -260,6 +260,11 @@ impl Arena {
         self.unknown(Origin::Opaque(reason), span)
     }
 
+    /// The gap of a value that is not read because of a limit.
+    pub fn limit_gap(&self, span: Span) -> Gap {
+        Unknown::new(self, Origin::Opaque(Reason::Limit), span).explain()
+    }
+
     pub fn derived<'a>(
         &'a self,
         sources: impl IntoIterator<Item = Value<'a>, IntoIter: ExactSizeIterator>,

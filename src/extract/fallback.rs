@@ -27,16 +27,19 @@ pub fn resolve(search: &Search, tools: Vec<Tool>) -> Vec<Tool> {
     let is_new = |tool: &&Tool| !known.contains(&tool.anchor) && !known.contains(&tool.definition);
     let mut is_replaced = vec![false; unresolved.len()];
     for (visit, near) in visits_near(search, &unresolved) {
+        let found: Vec<&Tool> = visit.shapes.iter().filter(is_new).collect();
+        if found.is_empty() {
+            continue;
+        }
         let registrations: Vec<Span> = near.iter().flat_map(|&at| &unresolved[at].registrations).copied().collect();
         let mut exposed_to = Field::Absent;
         near.iter().for_each(|&at| inventory::add_exposures(&mut exposed_to, unresolved[at].exposed_to.clone()));
-        let earlier = tools.len();
-        tools.extend(visit.shapes.iter().filter(is_new).map(|tool| Tool {
+        tools.extend(found.into_iter().map(|tool| Tool {
             registrations: registrations.clone(),
             exposed_to: if exposed_to.is_absent() { &tool.exposed_to } else { &exposed_to }.clone(),
             ..tool.clone()
         }));
-        near.iter().for_each(|&at| is_replaced[at] |= tools.len() > earlier && !is_run_time_data(&unresolved[at]));
+        near.iter().for_each(|&at| is_replaced[at] = !is_run_time_data(&unresolved[at]));
     }
     tools.extend(
         unresolved.into_iter().zip(is_replaced).filter_map(|(tool, is_replaced)| (!is_replaced).then_some(tool)),

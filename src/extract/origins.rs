@@ -1,7 +1,7 @@
 //! Reads `exposedTo`.
 
 use super::taint;
-use crate::eval::{Evaluator, Kind, Origin, Reason, Unknown, Value};
+use crate::eval::{Evaluator, Kind, Origin, Unknown, Value};
 use crate::model::{Exposure, Field, Span, Text};
 
 const STEPS_PER_ORIGIN: usize = 10;
@@ -20,7 +20,7 @@ pub fn read<'a>(evaluator: &mut Evaluator<'a>, value: &Value<'a>, span: Span) ->
     let mut entries = Vec::new();
     let items = evaluator.items(value, span);
     if !evaluator.spend_on_each(items.iter().map(|item| item.value.options().len()).sum(), STEPS_PER_ORIGIN) {
-        return read(evaluator, &evaluator.arena.opaque(Reason::Limit, span), span);
+        return Some(Field::Unknown(evaluator.arena.limit_gap(span)));
     }
     for item in items {
         let mut conditions = item.presence.cause().into_iter().chain(value.condition());

@@ -140,18 +140,21 @@ impl<'a> Page<'a> {
 
     pub fn record_all(&self, evaluator: &mut Evaluator<'a>, route: &Route<'a>, tools: &[Item<'a>]) {
         for given in tools {
-            let is_last = evaluator.is_exhausted();
-            let given = &if is_last { given.with(evaluator.arena.opaque(Reason::Limit, given.span)) } else { *given };
-            evaluator.as_often_as(&given.presence, |evaluator| {
-                let options = route.options;
-                let reads = Reader { evaluator, library: route.library, source: route.source, options }.read(given);
-                let is_certain = reads.len() == 1;
-                reads.into_iter().for_each(|read| self.record(evaluator, route, read, is_certain));
-            });
-            if is_last {
-                break;
+            if evaluator.is_exhausted() {
+                let rest = given.with(evaluator.arena.opaque(Reason::Limit, given.span));
+                return self.record_given(evaluator, route, &rest);
             }
+            self.record_given(evaluator, route, given);
         }
+    }
+
+    fn record_given(&self, evaluator: &mut Evaluator<'a>, route: &Route<'a>, given: &Item<'a>) {
+        evaluator.as_often_as(&given.presence, |evaluator| {
+            let options = route.options;
+            let reads = Reader { evaluator, library: route.library, source: route.source, options }.read(given);
+            let is_certain = reads.len() == 1;
+            reads.into_iter().for_each(|read| self.record(evaluator, route, read, is_certain));
+        });
     }
 
     fn record(&self, evaluator: &mut Evaluator<'a>, route: &Route<'a>, read: Read<'a>, is_certain: bool) {

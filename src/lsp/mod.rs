@@ -154,7 +154,7 @@ impl Server<'_> {
             };
             Ok((analysis.check().findings, analysis))
         };
-        let checked = panics::contain(check).unwrap_or_else(|| Err(panics::not_checked("the project")));
+        let checked = panics::contain_run(check);
         let mut by_uri: BTreeMap<String, Vec<Value>> =
             paths.iter().map(|path| (self.uris.of(path), Vec::new())).collect();
         let errors =

@@ -122,21 +122,29 @@ impl Project {
         if let Some(text) = self.overlays.get(&file.path) {
             return inspect(text);
         }
-        if let Err(cause) = BUFFER.with_borrow_mut(|buffer| read_pieces(&file.path, buffer, inspect)) {
+        let read = BUFFER.with_borrow_mut(|buffer| {
+            let read = read_pieces(&file.path, buffer, inspect);
+            buffer.clear();
+            buffer.shrink_to(KEPT_BUFFER);
+            read
+        });
+        if let Err(cause) = read {
             self.fail(&file.path, Error::unreadable(Path::new(&self.display(&file.path)), cause));
         }
     }
 }
 
+/// What a larger file needed is given back, since the language server's threads live on.
+const KEPT_BUFFER: usize = 1 << 20;
+
 thread_local! {
-    static BUFFER: RefCell<Vec<u8>> = RefCell::new(Vec::with_capacity(1 << 20));
+    static BUFFER: RefCell<Vec<u8>> = RefCell::new(Vec::with_capacity(KEPT_BUFFER));
 }
 
 fn read_pieces(path: &Path, buffer: &mut Vec<u8>, mut inspect: impl FnMut(&str)) -> io::Result<()> {
     /// A word may lie across the end of a piece.
     const OVERLAP: usize = 1024;
     let file = File::open(path)?;
-    buffer.clear();
     loop {
         let length = (&file).take(LARGEST_READ).read_to_end(buffer)?;
         let (text, _, is_malformed) = encoding_rs::UTF_8.decode(buffer);

@@ -244,13 +244,17 @@ fn validator_of(schema: &Value) -> Option<Validator> {
     options.with_pattern_options(patterns).build(schema).ok()
 }
 
-/// Why a value fails the schema `node`. Nothing if it passes, or if that is not known.
-fn failure(validator: &Validator, node: &Json, instance: &Value) -> Option<String> {
-    (!validator.is_valid(instance)).then_some(())?;
-    // The library explains each branch again for each reference that leads to it, which may double at every level.
-    let schemas = subschemas(node);
+/// The library explains each branch again for each reference that leads to it, which may double at every level.
+fn is_costly_to_explain(schema: &Json) -> bool {
+    let schemas = subschemas(schema);
     let count = |keyword| schemas.iter().filter(|it| it.node.get(keyword).is_some()).count();
-    if count("$ref") > 1 && count("anyOf") + count("oneOf") > 0 {
+    count("$ref") > 1 && count("anyOf") + count("oneOf") > 0
+}
+
+/// Why a value fails. Nothing if it passes, or if that is not known.
+fn failure(validator: &Validator, instance: &Value, is_costly: impl Fn() -> bool) -> Option<String> {
+    (!validator.is_valid(instance)).then_some(())?;
+    if is_costly() {
         return Some("the schema does not allow this".to_owned());
     }
     let error = validator.validate(instance).err()?;
@@ -271,8 +275,9 @@ fn bad_values(Subschema { node, path, .. }: &Subschema) -> Vec<Draft> {
     let (whole, without_enum) = (LazyCell::new(|| validator(None)), LazyCell::new(|| validator(Some("enum"))));
     let samples = samples.map(|(what, value)| (what, value, &*whole));
     let members = listed("enum").map(|it| ("an `enum` member", it, &*without_enum));
+    let is_costly = LazyCell::new(|| is_costly_to_explain(node));
     let failures = samples.chain(members).filter_map(|(what, value, validator)| {
-        let reason = failure(validator.as_ref()?, node, &value.known_parts()?)?;
+        let reason = failure(validator.as_ref()?, &value.known_parts()?, || *is_costly)?;
         let owner = if path.is_empty() { "the input".to_owned() } else { quote(path) };
         let draft = Draft::new(
             Rule::InvalidSchemaValue,
