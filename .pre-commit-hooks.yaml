@@ -1,4 +1,5 @@
 # `--force-exclude` is in `entry` because a user's own `args` would replace it. One serial run reads the project once.
+# A commit that only deletes files, such as the configuration, names none: `always_run` then lints the whole project.
 - id: webmcp-lint
   name: webmcp-lint
   description: Check WebMCP tools. Builds the linter from source.
@@ -6,6 +7,7 @@
   language: rust
   types: [file]
   require_serial: true
+  always_run: true
 
 - id: webmcp-lint-system
   name: webmcp-lint
@@ -14,3 +16,4 @@
   language: system
   types: [file]
   require_serial: true
+  always_run: true

@@ -7,7 +7,7 @@ inputs:
     description: Files and folders to report on, one on each line.
     default: "."
   args:
-    description: Further flags, such as `--fail-on warning`.
+    description: Further flags, such as `--fail-on warning`. Quotes group words, as in a shell.
     default: ""
   sarif-file:
     description: Also save the findings here, for code scanning.

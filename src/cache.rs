@@ -22,6 +22,10 @@ impl<K: Eq + Hash, V: Clone> Cache<K, V> {
         })
     }
 
+    pub fn into_values(self) -> impl Iterator<Item = V> {
+        self.0.into_inner().expect("no thread panics while it holds the lock").into_values()
+    }
+
     pub fn retain(&mut self, mut keeps: impl FnMut(&K) -> bool) {
         self.0.get_mut().expect("no thread panics while it holds the lock").retain(|key, _| keeps(key));
     }

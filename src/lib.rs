@@ -14,9 +14,11 @@ mod lint;
 mod lsp;
 mod model;
 mod panics;
+mod paths;
 mod project;
 mod report;
 mod rules;
+mod save;
 mod sieve;
 mod syntax;
 

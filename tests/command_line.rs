@@ -1,18 +1,13 @@
-//! Paths, configuration, suppressions, baselines and exit statuses.
+//! Paths, configuration and exit statuses.
 
 mod common;
 
-use std::io::Write;
 use std::process::Stdio;
 
-use common::{Run, Site, description_of, list, script, text};
+use common::{Run, Site, description_of, script};
 
 fn long() -> String {
     script(&description_of(501))
-}
-
-fn reported_paths(site: &Site, args: &[&str]) -> Vec<String> {
-    list(&site.report(args)["findings"]).iter().map(|it| text(&it["location"]["path"]).to_owned()).collect()
 }
 
 #[test]
@@ -54,28 +49,6 @@ fn finding_no_tools_says_so() {
 }
 
 #[test]
-fn the_walk_leaves_out_what_is_not_the_sites_own() {
-    let left_out = [
-        "node_modules/a/a.js",
-        "dist/a.js",
-        "tests/a.js",
-        "a.test.js",
-        "a.min.js",
-        "made/a.js",
-        "legacy/a.js",
-        "e2e/a.js",
-    ];
-    let site = Site::new(left_out.iter().chain(&["e2e/site/a.js", "routes/build/a.js"]).map(|path| (path, long())));
-    site.write(".gitignore", "made/");
-    site.write("webmcp-lint.toml", "exclude = ['legacy/**']\ninclude = ['e2e/site/**']");
-    assert_eq!(reported_paths(&site, &[]), ["e2e/site/a.js", "routes/build/a.js"]);
-    assert_eq!(reported_paths(&site, &["dist", "made"]), ["dist/a.js", "made/a.js"]);
-    assert_eq!(reported_paths(&site, &["--exclude", "routes"]), ["e2e/site/a.js"]);
-    assert!(reported_paths(&site, &[&["--force-exclude"], &left_out[..]].concat()).is_empty());
-    assert!(site.run(&["--verbose"]).stderr.contains("left out made: ignored by git"));
-}
-
-#[test]
 fn naming_any_file_of_a_tool_gives_its_findings() {
     let site = Site::of(
         "import { tools } from './tools.js';\ntools.forEach((tool) => document.modelContext.registerTool(tool));\n\
@@ -83,9 +56,9 @@ fn naming_any_file_of_a_tool_gives_its_findings() {
          --- text.js\nexport const TEXT = 'a'.repeat(501);\n--- other.js\n",
     );
     for named in ["main.js", "tools.js", "text.js"] {
-        assert_eq!(reported_paths(&site, &["--force-exclude", named]), ["text.js"], "{named}");
+        assert_eq!(site.reported_paths(&["--force-exclude", named]), ["text.js"], "{named}");
     }
-    assert!(reported_paths(&site, &["other.js"]).is_empty());
+    assert!(site.reported_paths(&["other.js"]).is_empty());
 }
 
 #[test]
@@ -99,8 +72,8 @@ fn the_nearest_configuration_and_its_overrides_govern_a_tool() {
         "[[overrides]]\npaths = ['admin/**']\nbudgets = { description = 501 }\n\
          [[overrides]]\ntools = ['export_*']\nrules = { long-description = 'off' }",
     );
-    assert_eq!(reported_paths(&site, &[]), ["a.js", "web/a.js"]);
-    assert_eq!(reported_paths(&site, &["--no-config"]).len(), 5);
+    assert_eq!(site.reported_paths(&[]), ["a.js", "web/a.js"]);
+    assert_eq!(site.reported_paths(&["--no-config"]).len(), 5);
     assert_eq!(site.run(&["--rule", "all=warning", "--rule", "hints=off"]).status, 0);
     assert_eq!(site.run(&["--fail-on", "never"]).status, 0);
 }
@@ -115,65 +88,26 @@ fn budgets_count_what_the_configuration_says() {
 }
 
 #[test]
-fn comments_suppress_a_line_a_tool_or_a_file() {
-    const IGNORE: &str = "webmcp-lint: ignore[long-description] legal wording";
-    let form = format!("<form toolname='a' tooldescription='{}' toolautosubmit></form>", "a".repeat(501));
-    let site = Site::new([
-        ("same-line.js", script(&format!("{} // {IGNORE}", description_of(501)))),
-        ("above.js", script(&format!("/* {IGNORE} */\n  {}", description_of(501)))),
-        ("tool.js", format!("// {IGNORE}\n// which runs on\n{}", long())),
-        ("file.js", format!("{}// webmcp-lint: ignore-file[budgets]", long())),
-        ("page.html", format!("<!-- {IGNORE} -->\n{form}")),
-        ("view.jsx", format!("export default () => <>\n{{/* {IGNORE} */}}\n{form}</>;")),
-    ]);
-    assert!(
-        site.run(&[]).stdout.ends_with("no findings (6 suppressed or in the baseline)\n"),
-        "{}",
-        site.run(&[]).stdout
-    );
-    site.write("tool.js", format!("// {IGNORE}\nconst other = 1;\n{}", long()));
-    site.write(
-        "plain.js",
-        "// webmcp-lint: ignore[long-nam]\n// webmcp-lint: ignore\nconst sample = '// webmcp-lint: ignore[x]';",
-    );
-    assert_eq!(reported_paths(&site, &[]), ["plain.js", "plain.js", "tool.js", "tool.js"]);
-}
-
-#[test]
-fn a_baseline_holds_until_a_finding_is_new_or_grows() {
-    let site = Site::new([("a.js", script(&description_of(510))), ("b.js", long())]);
-    let status = || site.run(&["--baseline", "baseline.json"]).status;
-    assert_eq!(site.run(&["--write-baseline", "baseline.json"]).status, 0);
-    site.write("a.js", format!("\n\n{}", script(&description_of(505))));
-    assert_eq!(status(), 0);
-    site.write("a.js", script(&description_of(511)));
-    assert_eq!(status(), 1);
-    site.run(&["a.js", "--write-baseline", "baseline.json"]);
-    assert_eq!(status(), 0, "what it held about b.js is kept");
-    site.write("c.js", long());
-    assert_eq!(status(), 1);
-}
-
-#[test]
-fn a_baseline_of_version_1_opens_and_a_later_one_is_refused() {
-    let stored = r#"{"version": 1, "findings": [{"path":"../main.js","rule":"long-description","tool":"get_hours","length":501}]}"#;
-    let site = Site::new([
-        ("main.js", long()),
-        ("ci/v1.json", stored.to_owned()),
-        ("v2.json", r#"{"version": 2}"#.to_owned()),
-    ]);
-    assert_eq!(site.run(&["--baseline", "ci/v1.json"]).status, 0);
-    assert!(site.run(&["--baseline", "v2.json"]).stderr.contains("format version 2"));
+fn an_origin_that_is_not_known_cannot_pass_a_list() {
+    for options in [
+        "{ exposedTo: [window.A] }",
+        "{ exposedTo: window.A }",
+        "window.A",
+        "{ ...window.A }",
+        "{ exposedTo: [`https://${window.A}`] }",
+    ] {
+        let site = Site::of(&script("").replace("});", &format!("}}, {options});")));
+        site.write("webmcp-lint.toml", "[origins]\nread = ['https://a.example']");
+        assert_eq!((site.run(&[]).status, site.rules(&[])), (1, ["unlisted-origin".to_owned()].into()), "{options}");
+        assert_eq!(site.rules(&["--rule", "unlisted-origin=off"]), ["unresolved-tool".to_owned()].into(), "{options}");
+    }
 }
 
 #[test]
 fn standard_input_stands_for_a_file_and_sees_its_imports() {
     let site = Site::of("--- src/text.js\nexport const TEXT = 'a'.repeat(501);");
-    let mut command = site.command(&["-", "--stdin-filename", "src/new.js"]);
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("the binary runs");
     let code = format!("import {{ TEXT }} from './text.js';\n{}", script("description: TEXT"));
-    child.stdin.take().expect("a pipe").write_all(code.as_bytes()).expect("it reads");
-    let run = Run::from(child.wait_with_output().expect("it ends"));
+    let run = Run::from(site.pipe(&["-", "--stdin-filename", "src/../src/new.js"], code.as_bytes()));
     assert!(run.status == 1 && run.stdout.contains("long-description"), "{}", run.stdout);
 }
 

@@ -49,6 +49,56 @@ fn the_status_is_the_same_in_every_format_and_output_keeps_the_terminal_readable
 }
 
 #[test]
+fn output_replaces_only_a_report_or_an_empty_file() {
+    let site = Site::new([("a.js", script("")), ("b.js", script("annotations: { readOnlyHint: 1 },"))]);
+    site.run(&["--write-baseline", "baseline.json"]);
+    site.write("notes.md", format!("Last week:\n{}", site.run(&[]).stdout));
+    site.write("webmcp.json", site.run(&["tools", "--format", "json"]).stdout);
+    site.write("other.sarif", r#"{"runs": [{"tool": {"driver": {"name": "other"}}}]}"#);
+    for path in ["a.js", "baseline.json", "notes.md", "webmcp.json", "other.sarif"] {
+        let before = (site.read(path), site.read("b.js"));
+        let run = site.run(&["--fix", "--output", path, "b.js"]);
+        assert!(run.status == 2 && run.stderr.contains("not a report"), "{path}: {}", run.stderr);
+        assert_eq!((site.read(path), site.read("b.js")), before);
+    }
+    site.write("report", "");
+    for (format, path) in FORMATS.iter().flat_map(|format| ["a.js", "b.js", "notes.md"].map(|path| (format, path))) {
+        assert_ne!(site.run(&["--format", format, "--output", "report", path]).status, 2, "before {format} on {path}");
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_write_that_fails_leaves_no_cut_file() {
+    let site = Site::new((0..40).map(|index| (format!("{index}.js"), script(&description_of(501)))));
+    site.run(&["--write-baseline", "old.json", "0.js"]);
+    let before = site.read("old.json");
+    for args in ["--write-baseline old.json", "--write-baseline new.json", "--output new.json"] {
+        let limited = format!("trap '' XFSZ; ulimit -f 1; exec \"$0\" {args}");
+        let mut shell = std::process::Command::new("sh");
+        let output = shell.args(["-c", &limited, env!("CARGO_BIN_EXE_webmcp-lint")]).current_dir(site.path()).output();
+        assert_eq!(output.expect("the shell runs").status.code(), Some(2), "{args}");
+        assert_eq!((site.read("old.json"), site.path().read_dir().expect("a folder").count()), (before.clone(), 42));
+    }
+}
+
+#[test]
+fn code_hosts_get_paths_from_the_top_of_the_repository() {
+    let site = Site::new([("web/src/a.js", script(&description_of(501)))]);
+    let inside = |format| {
+        common::Run::from(
+            common::command_in(&site.path().join("web"), &["--format", format]).output().expect("it runs"),
+        )
+    };
+    for format in ["github", "gitlab", "sarif"] {
+        assert_eq!(inside(format).stdout, site.run(&["--format", format]).stdout);
+        assert!(inside(format).stdout.contains("web/src/a.js"), "{format}");
+    }
+    assert_eq!(inside("json").json()["findings"][0]["location"]["path"], "src/a.js");
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "the file's name is not allowed there")]
 fn a_tools_text_cannot_steer_what_shows_it() {
     let name = "a\u{1b}[31m\u{202e}\\n::error::x ##[error] [link](https://x.example) <img> | %0A";
     let site = Site::new([("a,b::c\u{1b}.js", script(&format!("name: '{name}',")))]);
@@ -83,6 +133,12 @@ fn sarif_has_help_fixes_and_fingerprints_that_survive_moved_lines() {
     let rule = &before["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().expect("an index") as usize];
     assert!(text(&rule["help"]["markdown"]).starts_with("# non-boolean-hint"));
     assert_eq!(result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "a%20b.js");
+    assert!(
+        list(&before["tool"]["driver"]["rules"])
+            .iter()
+            .all(|it| text(&it["fullDescription"]["text"]).len() > text(&it["shortDescription"]["text"]).len() + 1)
+    );
+    assert!(text(&result["partialFingerprints"]["primaryLocationLineHash"]).ends_with(":1"));
     assert_eq!(result["fixes"][0]["artifactChanges"][0]["replacements"][0]["insertedContent"]["text"], "true");
     site.write("a b.js", format!("\n\n{code}"));
     assert_eq!(run()["results"][0]["partialFingerprints"], result["partialFingerprints"]);

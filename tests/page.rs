@@ -2,16 +2,20 @@
 
 mod common;
 
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 
 use common::{Run, Site, description_of, left_out, list, rules_of, script, text};
 use serde_json::{Value, json};
 use tiny_http::{Header, Response, Server};
+use tungstenite::WebSocket;
+use tungstenite::protocol::Role;
 
 /// Nothing when there is no browser.
 fn page(site: &Site, args: &[&str]) -> Option<Run> {
     let run = site.run(&[&["page", "--wait", "1", "--format", "json"], args].concat());
-    if run.stderr.contains("no Chrome or Chromium was found") {
+    if ["no Chrome or Chromium was found", "has no `document.modelContext`"].iter().any(|it| run.stderr.contains(it)) {
         left_out("a test of `page`, which needs Chrome or Chromium");
         return None;
     }
@@ -26,14 +30,64 @@ fn serve(html: String, body: String) -> (u16, Arc<Mutex<Vec<String>>>) {
     std::thread::spawn(move || {
         for request in server.incoming_requests() {
             log.lock().expect("a lock").push(format!("{} {}", request.method(), request.url()));
+            let header = |name: &str, value: &str| Header::from_bytes(name, value).expect("a header");
+            if let Some(key) = request.headers().iter().find(|it| it.field.equiv("sec-websocket-key")) {
+                let accept = tungstenite::handshake::derive_accept_key(key.value.as_bytes());
+                let stream = request
+                    .upgrade("websocket", Response::empty(101).with_header(header("sec-websocket-accept", &accept)));
+                let (mut socket, log) = (WebSocket::from_raw_socket(stream, Role::Server, None), log.clone());
+                std::thread::spawn(move || {
+                    while let Ok(message) = socket.read() {
+                        log.lock().expect("a lock").extend((!message.is_close()).then(|| format!("WS {message}")));
+                    }
+                });
+                continue;
+            }
             let status = if request.url() == "/gone" { 404 } else { 200 };
+            let kind = if request.url().ends_with(".js") { "text/javascript" } else { "text/html" };
             let response =
                 Response::from_string(if request.url() == "/" { &html } else { &body }).with_status_code(status);
-            let _ = request
-                .respond(response.with_header(Header::from_bytes("content-type", "text/html").expect("a header")));
+            let response = response.with_header(header("content-type", kind));
+            let _ = request.respond(response.with_header(header("access-control-allow-origin", "*")));
         }
     });
     (port, seen)
+}
+
+/// A user's own browser, for `--cdp`.
+struct RunningBrowser {
+    address: String,
+    process: Child,
+    _profile: Site,
+}
+
+impl RunningBrowser {
+    fn start() -> Option<Self> {
+        const FLAGS: &str = "--headless --enable-features=WebMCP --remote-debugging-port=0 --disable-popup-blocking \
+            --no-first-run --disable-background-networking --disable-component-update --disable-sync";
+        let Some(program) = ["google-chrome", "chromium"].iter().find_map(|name| which::which(name).ok()) else {
+            left_out("a test of `page --cdp`, which needs Chrome or Chromium on PATH");
+            return None;
+        };
+        let (profile, mut command) = (Site::of(""), Command::new(program));
+        #[cfg(unix)]
+        if std::os::unix::fs::MetadataExt::uid(&profile.path().metadata().expect("a folder")) == 0 {
+            command.arg("--no-sandbox");
+        }
+        command.args(FLAGS.split_whitespace()).arg(format!("--user-data-dir={}", profile.path().display()));
+        let mut process = command.stderr(Stdio::piped()).spawn().expect("the browser starts");
+        let lines = BufReader::new(process.stderr.take().expect("a pipe")).lines();
+        let address =
+            lines.map_while(Result::ok).find_map(|it| Some(it.strip_prefix("DevTools listening on ")?.to_owned()));
+        Some(Self { address: address.expect("the browser listens"), process, _profile: profile })
+    }
+}
+
+impl Drop for RunningBrowser {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
 }
 
 fn module(code: &str) -> String {
@@ -158,9 +212,11 @@ fn only_run_calls_tools_and_only_the_safe_or_named_ones() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_page_that_does_not_load_is_status_2_and_leaves_no_profile() {
     let (port, _) = serve(String::new(), "Not here".to_owned());
     let site = Site::of("--- tmp/keep\n");
+
     let mut command = site.command(&["page", &format!("http://127.0.0.1:{port}/gone")]);
     let run: Run = command.env("TMPDIR", site.path().join("tmp")).output().expect("the binary runs").into();
     if run.stderr.contains("no Chrome or Chromium was found") {
@@ -200,6 +256,93 @@ fn a_write_is_blocked_whatever_way_it_takes() {
     assert_eq!(accused.map(|it| text(&it["tool"])).collect::<Vec<_>>(), ["get_1", "get_2"]);
     assert!(seen.lock().expect("a lock").iter().all(|request| request.starts_with("GET")), "{seen:?}");
     assert!(!run.stderr.contains("never went quiet"), "{}", run.stderr);
+}
+
+#[test]
+fn a_read_only_tool_sends_nothing_but_what_provably_reads() {
+    const WORKER: &str = "const act = (done) => { fetch('/w', { method: 'POST' }).catch(() => {}); \
+        const it = new WebSocket('ws://' + location.host + '/w'); it.onopen = () => { it.send('w'); done.postMessage(1); }; };\n\
+        onmessage = (event) => act(event.source ?? self); onconnect = (event) => act(event.ports[0]);";
+    const SET_UP: &str = "const socket = new WebSocket('/live'), send = socket.send.bind(socket);\n\
+        await new Promise((done) => socket.onopen = done); send('hello');\n\
+        const service = (await navigator.serviceWorker.register('/service.js')).active ?? (await navigator.serviceWorker.ready).active;\n\
+        const post = (url, body) => fetch(url, { method: 'POST', body, headers: { 'content-type': 'application/json' } }).then((it) => it.ok);\n\
+        const reply = (port) => new Promise((done) => port.onmessage = done), far = `http://localhost:${location.port}`;\n";
+    let blocked = [
+        "post('/save', '{}')",
+        "post(far + '/far', JSON.stringify({ query: 'mutation { a }' }))",
+        "navigator.sendBeacon('/beacon', 'a')",
+        "document.body.appendChild(Object.assign(document.createElement('form'), { method: 'post', action: '/form' })).submit()",
+        "send('buy')",
+        "{ const it = new Worker('/worker.js'); it.postMessage(1); return reply(it); }",
+        "reply(new SharedWorker('/shared.js').port)",
+        "{ service.postMessage(1); return reply(navigator.serviceWorker); }",
+        "{ const it = open(''); it.eval(`const s = new WebSocket('ws://${location.host}'); s.onopen = () => { s.send('p'); opener.postMessage(1); }`); return reply(window); }",
+    ];
+    let passing = [
+        "post('/graphql', JSON.stringify({ query: '{ a }' }))",
+        "post(far + '/far-graphql', JSON.stringify({ query: '{ a }' }))",
+        "post('/search', '{}')",
+        "{ setTimeout(() => post('/late', '{}'), 800); return 1; }",
+    ];
+    let reader =
+        |kind: &str, at: usize, body: &str| script(&format!("name: 'get_{kind}_{at}', execute: () => {body},"));
+    let mut code = SET_UP.to_owned();
+    code.extend(blocked.iter().enumerate().map(|(at, body)| reader("blocked", at, body)));
+    code.extend(passing.iter().enumerate().map(|(at, body)| reader("passing", at, body)));
+    code += &reader(
+        "named",
+        0,
+        "{ send('named'); return post('/named', '{}').then(() => new Promise((done) => setTimeout(done, 1500))); }",
+    );
+    let (port, seen) = serve(format!("<body>{}", module(&code)), WORKER.to_owned());
+    let site = Site::of("--- webmcp-lint.toml\n[page]\nallow = ['POST /sea*']\n[page.inputs]\nget_named_0 = {}");
+    let Some(browser) = RunningBrowser::start() else { return };
+    // The browser that the linter starts opens no pop-up without a click.
+    for (way, count) in [("--run".to_owned(), blocked.len() - 1), (format!("--cdp={}", browser.address), blocked.len())]
+    {
+        let flags = if way == "--run" { vec!["--run"] } else { vec!["--run", &way] };
+        let Some(run) = page(&site, &[&[format!("http://127.0.0.1:{port}/").as_str()], &flags[..]].concat()) else {
+            return;
+        };
+        let mut sent = std::mem::take(&mut *seen.lock().expect("a lock"));
+        sent.retain(|it| !it.starts_with("GET") && it != "WS hello");
+        sent.sort();
+        assert_eq!(
+            sent,
+            ["POST /far-graphql", "POST /graphql", "POST /named", "POST /search", "WS named"],
+            "{}",
+            run.stderr
+        );
+        for at in 0..count {
+            let note = run.stderr.lines().find(|it| it.contains(&format!("`get_blocked_{at}` is unmeasured")));
+            assert!(note.is_some_and(|it| it.contains("was blocked")), "{at}: {}", run.stderr);
+        }
+        assert!(
+            run.stderr.contains("`allow = [\"POST /save\"]` under `[page]`") && run.stderr.contains("[\"WS /live\"]"),
+            "{}",
+            run.stderr
+        );
+        assert_eq!((run.status, &run.json()["summary"]["unmeasured"]), (0, &json!(blocked.len())), "{}", run.stderr);
+    }
+}
+
+#[test]
+fn a_run_follows_chromes_renaming_and_fails_if_it_can_call_nothing() {
+    let site = Site::of("");
+    for (key, status) in [("source", 1), ("other", 2)] {
+        // The page cannot reach the functions that the probe has kept, but it can rename what they give.
+        let rename = format!(
+            "Array.prototype.filter = ((filter) => function (keep) {{\n\
+               const renamed = (it) => it?.window === window ? {{ ...it, window: undefined, {key}: window, inputSchema: null }} : it;\n\
+               return filter.call(this, (it) => keep(renamed(it)));\n}})(Array.prototype.filter);\n"
+        );
+        site.write("index.html", module(&(rename + &script("execute: () => 'a'.repeat(1501),"))));
+        let Some(run) = page(&site, &[".", "--run"]) else { return };
+        assert_eq!(run.status, status, "{}", run.stderr);
+    }
+    site.write("index.html", module(&script("execute() { throw new TypeError('closed'); },")));
+    assert_eq!(page(&site, &[".", "--run"]).map(|run| run.status), Some(0), "a tool that throws was called");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 mod common;
 
 use std::collections::BTreeSet;
-use std::io::BufReader;
+use std::io::{BufReader, Write};
 use std::process::{Child, ChildStdout, Stdio};
 
 use common::{Site, description_of, list, script, text};
@@ -21,8 +21,12 @@ struct Editor {
 impl Editor {
     fn new(files: &str) -> Self {
         let site = Site::of(files);
-        let mut server =
-            site.command(&["server"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("it runs");
+        let mut server = site
+            .command(&["server", "--stdio", "--clientProcessId=1"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .expect("it runs");
         let replies = BufReader::new(server.stdout.take().expect("a pipe"));
         let mut editor = Editor { site, server, replies, shown: json!({}) };
         assert_eq!(editor.ask("initialize", json!({ "capabilities": {} }))["capabilities"]["hoverProvider"], true);
@@ -31,7 +35,9 @@ impl Editor {
     }
 
     fn uri(&self, path: &str) -> String {
-        url::Url::from_file_path(self.site.path().canonicalize().expect("a folder").join(path)).expect("a path").into()
+        url::Url::from_file_path(dunce::canonicalize(self.site.path()).expect("a folder").join(path))
+            .expect("a path")
+            .into()
     }
 
     fn send(&mut self, message: Message) {
@@ -119,6 +125,26 @@ fn diagnostics_follow_an_unsaved_buffer_at_utf16_positions() {
 }
 
 #[test]
+fn the_server_outlives_a_lone_surrogate_a_broken_message_and_what_follows_shutdown() {
+    let mut editor = Editor::new("");
+    let code = script(&format!("/* HALF \\ud800 */ {}", description_of(501)));
+    let params = json!({ "textDocument": { "uri": editor.uri("a.js"), "text": code } });
+    let opening = json!({ "method": "textDocument/didOpen", "params": params })
+        .to_string()
+        .replace("HALF", r"\ud83d\ud83d\udcda");
+    for body in ["{", &opening] {
+        write!(editor.server.stdin.as_mut().expect("a pipe"), "Content-Length: {}\r\n\r\n{body}", body.len())
+            .expect("it listens");
+    }
+    assert_eq!(editor.diagnostics("a.js")[0]["range"]["start"], json!({ "line": 5, "character": 32 }));
+    editor.ask("shutdown", Value::Null);
+    editor.change("a.js", "");
+    assert!(editor.at("textDocument/hover", "a.js", &json!({ "line": 1, "character": 12 })).is_null());
+    editor.tell("exit", Value::Null);
+    assert!(editor.server.wait().expect("it ends").success());
+}
+
+#[test]
 fn diagnostics_follow_imports_and_the_configuration() {
     let code = format!("import {{ TEXT }} from './copy.js';\n{}", script("description: TEXT,"));
     let mut editor = Editor::new(&format!("{code}\n--- copy.js\nexport const TEXT = 'Tells the hours.';"));
@@ -149,6 +175,12 @@ fn ignoring_writes_the_comment_that_fits_the_place() {
     for (path, code, opener) in [
         ("a.js", script(&description_of(501)), "  // webmcp-lint"),
         ("a.html", format!("<script type=module>\n{}</script>", script(&description_of(501))), "// webmcp-lint"),
+        (
+            "c.js",
+            "const add = (name, text) =>\n  document.modelContext.registerTool({ name, description: `Shop: ${text}`, execute() {} });\n\
+             add('open_a', 'a'.repeat(501));".to_owned(),
+            "// webmcp-lint: ignore[long-description]\nadd(",
+        ),
         ("b.html", format!("<main>\n{form}</main>"), "<!-- webmcp-lint"),
         ("a.jsx", format!("export default () => <main>\n{form}</main>;"), "{/* webmcp-lint"),
         ("b.jsx", format!("export default () => (\n{form});"), "// webmcp-lint"),

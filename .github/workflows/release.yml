@@ -1,4 +1,4 @@
-# Builds every package for a version tag, and keeps them as artifacts of the run. It publishes nothing.
+# Tests and builds every package for a version tag, and keeps them as artifacts of the run. It publishes nothing.
 name: release
 on:
   push:
@@ -13,13 +13,19 @@ jobs:
         include:
           - { platform: linux-x64, runner: ubuntu-latest, target: x86_64-unknown-linux-musl }
           - { platform: linux-arm64, runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl }
-          - { platform: darwin-x64, runner: macos-latest, target: x86_64-apple-darwin }
+          - { platform: darwin-x64, runner: macos-15-intel, target: x86_64-apple-darwin }
           - { platform: darwin-arm64, runner: macos-latest, target: aarch64-apple-darwin }
           - { platform: win32-x64, runner: windows-latest, target: x86_64-pc-windows-msvc }
     runs-on: ${{ matrix.runner }}
     steps:
       - uses: actions/checkout@v4
         with: { persist-credentials: false }
+      - run: rustup target add ${{ matrix.target }}
+      - if: runner.os == 'Linux'
+        run: sudo apt-get update && sudo apt-get install -y musl-tools
+      # With CI set, a test fails where the runner has no browser with WebMCP, instead of being left out.
+      - run: env -u CI cargo test --locked --target ${{ matrix.target }}
+        shell: bash
       - uses: PyO3/maturin-action@v1
         with:
           target: ${{ matrix.target }}

@@ -3,9 +3,11 @@
 mod calls;
 mod connection;
 mod launch;
+mod screen;
 mod serve;
 mod sources;
 mod tab;
+mod traffic;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -21,6 +23,7 @@ use crate::model::{Method, quote};
 use crate::project::Source;
 use connection::Connection;
 use launch::Browser;
+use screen::Screen;
 use serve::Folder;
 use tab::Tab;
 
@@ -33,6 +36,7 @@ pub struct Options<'o> {
     pub timeout: Duration,
     pub runs_tools: bool,
     pub inputs: &'o Inputs,
+    pub allowed_requests: &'o globset::GlobSet,
 }
 
 #[derive(Default)]
@@ -40,6 +44,17 @@ pub struct Visit {
     pub frames: Vec<Frame>,
     /// What could not be checked, for the user to read.
     pub remarks: Vec<String>,
+    /// Some tool is read-only or is named in `[page.inputs]`, and tools were to be run.
+    had_tool_to_call: bool,
+}
+
+impl Visit {
+    /// A run that measured nothing must not pass for one that found nothing.
+    pub fn failure_to_call(&self) -> Option<Error> {
+        let has_called = self.frames.iter().flat_map(|frame| frame.calls.values()).any(|call| call.has_run);
+        let help = Some("the notes above give the reason for each tool".to_owned());
+        (self.had_tool_to_call && !has_called).then(|| Error::new("--run could call no tool").with_help(help))
+    }
 }
 
 /// One document, once it has settled.
@@ -69,7 +84,9 @@ pub struct Call {
     /// The string that the agent receives, or why there is none.
     pub output: Result<String, String>,
     /// The writes that a read-only tool tried to send, with their paths.
-    pub blocked: Vec<(Method, String)>,
+    pub writes: Vec<(Method, String)>,
+    /// The browser started the tool's `execute`.
+    has_run: bool,
 }
 
 /// What `probe.js` says of a frame.
@@ -107,6 +124,7 @@ pub fn visit(targets: &[String], options: &Options) -> Result<Visit, Error> {
     }
     let is_unused = |name: &&String| visit.frames.iter().all(|frame| !frame.calls.contains_key(*name));
     for name in options.inputs.keys().filter(|_| options.runs_tools).filter(is_unused) {
+        visit.had_tool_to_call = true;
         visit.remarks.push(format!("`[page.inputs]` names {}, which no page has", quote(name)));
     }
     Ok(visit)
@@ -120,8 +138,8 @@ fn locate(target: &str) -> Result<(Url, Option<Folder>), Error> {
     }
     let help =
         || Some("name a folder, an HTML file, or an address that starts with `http://` or `https://`".to_owned());
-    let path =
-        Path::new(target).canonicalize().map_err(|it| Error::unreadable(Path::new(target), it).with_help(help()))?;
+    let path = crate::paths::real(Path::new(target))
+        .map_err(|it| Error::unreadable(Path::new(target), it).with_help(help()))?;
     let (folder, url) = Folder::serve(&path)?;
     Ok((url, Some(folder)))
 }
@@ -133,9 +151,8 @@ fn read_page(
     options: &Options,
     visit: &mut Visit,
 ) -> Result<(), Error> {
-    let mut tab = Tab::open(connection, options)?;
-    tab.load(url)?;
-    let snapshots = tab.snapshots()?;
+    let mut tab = Tab::open(connection, options, url)?;
+    let mut snapshots = tab.snapshots()?;
     let first = visit.frames.len();
     for (context, snapshot) in &snapshots {
         if snapshot.is_denied {
@@ -146,9 +163,25 @@ fn read_page(
         let (sources, registrations) = sources::gather(&mut tab, context, snapshot, folder);
         visit.frames.push(Frame { html: snapshot.html.clone(), registrations, sources, calls: IndexMap::new() });
     }
-    if options.runs_tools {
-        calls::run(&mut tab, &snapshots, &mut visit.frames[first..], options.inputs);
+    for plan in if options.runs_tools { calls::plan(&snapshots, options.inputs) } else { Vec::new() } {
+        // A tool's request may come at any later time, so a tab that has been screened strictly stays so until it closes.
+        if plan.is_named() && tab.traffic.screen == Screen::Strict {
+            close(tab, visit);
+            tab = Tab::open(connection, options, url)?;
+            snapshots = tab.snapshots()?;
+            tab.remarks.clear();
+        }
+        visit.had_tool_to_call |= plan.screen.is_some();
+        let call = plan.run(&mut tab, &snapshots);
+        visit.frames[first + plan.frame].calls.insert(plan.name, call);
     }
-    visit.remarks.append(&mut tab.remarks);
+    close(tab, visit);
     connection::check_interrupt()
+}
+
+fn close(mut tab: Tab, visit: &mut Visit) {
+    tab.close();
+    visit.remarks.append(&mut tab.remarks);
+    let late = &tab.traffic.blocked;
+    visit.remarks.extend((!late.is_empty()).then(|| format!("after the last call, {}", calls::advice(late))));
 }

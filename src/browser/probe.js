@@ -1,7 +1,7 @@
 // Runs first in every frame. It notes each registration, since the browser tells neither origins nor refusals.
 (() => {
   /** @typedef {Record<string, any>} Bag */
-  /** @typedef {{ code: string, stack: string, name: string, signal?: AbortSignal, isRefused?: boolean }} Entry */
+  /** @typedef {{ code: string, stack: string, name: string, annotations?: Bag, signal?: AbortSignal, isRefused?: boolean }} Entry */
 
   const context = /** @type {Bag} */ (document).modelContext;
   if (!context) return;
@@ -39,7 +39,8 @@
   function entryOf(tool, options) {
     const fields = objectCode(tool, [...TEXTS, "inputSchema", "annotations", "execute"]);
     const code = `${fields},${objectCode(options ?? {}, ["exposedTo"])}`;
-    return { code, name: String(tool?.name), stack: String(new Error().stack), signal: options?.signal };
+    const stack = String(new Error().stack);
+    return { code, name: String(tool?.name), annotations: tool?.annotations, stack, signal: options?.signal };
   }
 
   /** @this {unknown} @param {[any, any]} given */
@@ -57,7 +58,8 @@
   /** @returns {Promise<Bag[]>} */
   async function ownTools() {
     const tools = await getTools.call(context);
-    return tools.filter((/** @type {Bag} */ tool) => tool.window === window);
+    // Chrome 160 renames `window` to `source`.
+    return tools.filter((/** @type {Bag} */ tool) => (tool.source ?? tool.window) === window);
   }
 
   /** @param {Document | ShadowRoot} root @returns {ShadowRoot[]} */
@@ -78,8 +80,14 @@
     ]);
     const unseen = (tools ?? []).filter((tool) => !seen.has(tool.name));
     const listed = (tools ?? []).map(({ name, inputSchema, annotations }) => ({ name, inputSchema, annotations }));
+    // A tool that the browser took and does not list cannot be called, which `--run` must say.
+    const unlisted = standing.filter((entry) => tools && !entry.isRefused && !tools.some((it) => it.name === entry.name));
+    for (const { name, annotations } of unlisted) {
+      const [readOnlyHint, consequentialHint] = [annotations?.readOnlyHint, annotations?.consequentialHint].map(Boolean);
+      listed.push({ name, inputSchema: null, annotations: { readOnlyHint, consequentialHint } });
+    }
     const rest = unseen.map(({ name, description, inputSchema, annotations }) =>
-      entryOf({ name, description, inputSchema, annotations, execute() {} }),
+      entryOf({ name, description, inputSchema: inputSchema ?? undefined, annotations: annotations ?? undefined, execute() {} }),
     );
     return {
       url: location.href,
@@ -90,11 +98,17 @@
     };
   }
 
-  /** @param {string} name @param {unknown} input @returns {Promise<string | null>} */
+  /** @param {string} name @param {unknown} input @returns {Promise<Bag>} */
   async function call(name, input) {
     const tool = (await ownTools()).find((it) => it.name === name);
-    if (!tool) throw new Error("it is no longer registered");
-    return executeTool.call(context, tool, input);
+    if (!tool) return { refusal: "`getTools()` does not list it" };
+    try {
+      return { output: (await executeTool.call(context, tool, input)) ?? null };
+    } catch (error) {
+      // What a tool throws arrives as an `UnknownError`.
+      if (/** @type {Error} */ (error).name === "UnknownError") throw error;
+      return { refusal: String(error) };
+    }
   }
 
   // One JSON string crosses to the linter, with lone surrogates mended, which JSON readers refuse.

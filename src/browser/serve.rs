@@ -61,7 +61,7 @@ fn answer(root: &Path, host: &str, request: Request) {
     let is_shown = |name: &std::ffi::OsStr| !name.as_encoded_bytes().starts_with(b".") || name == ".well-known";
     let is_public = |path: &PathBuf| path.is_file() && path.strip_prefix(root).is_ok_and(|it| it.iter().all(is_shown));
     let is_for_us = request.headers().iter().any(|header| header.field.equiv("host") && header.value == host);
-    let path = file_at(root, request.url()).canonicalize().ok().filter(|path| is_for_us && is_public(path));
+    let path = crate::paths::real(&file_at(root, request.url())).ok().filter(|path| is_for_us && is_public(path));
     let response = path.and_then(|path| {
         let kind = mime_guess::from_path(&path).first_or_octet_stream();
         let kind = if kind.type_() == "text" { format!("{kind}; charset=utf-8") } else { kind.to_string() };

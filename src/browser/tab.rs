@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::connection::{Connection, POLL};
+use super::screen::Screen;
 use super::sources::without_secrets;
+use super::traffic::{Offspring, Traffic};
 use super::{Options, Snapshot};
 use crate::error::Error;
-use crate::model::Method;
 
 /// A page that polls or streams never goes quiet.
 const LONGEST_UNREST: Duration = Duration::from_secs(10);
@@ -30,8 +31,11 @@ pub struct Tab<'t> {
     connection: &'t mut Connection,
     pub options: &'t Options<'t>,
     pub remarks: Vec<String>,
-    /// While this is set, PUT, PATCH and DELETE are refused and noted here.
-    pub blocked: Option<Vec<(Method, String)>>,
+    pub traffic: Traffic<'t>,
+    /// The sessions of its frames. Those of pop-ups and workers are only screened.
+    frame_sessions: Vec<String>,
+    /// Of the documents that it has shown.
+    origins: Vec<url::Origin>,
     /// Also the id of its main frame.
     target: String,
     session: String,
@@ -40,6 +44,7 @@ pub struct Tab<'t> {
     pending: FxHashMap<String, (String, bool)>,
     status: u64,
     is_parsed: bool,
+    is_closed: bool,
     last_activity: Instant,
 }
 
@@ -48,24 +53,37 @@ pub fn text(value: &Value) -> &str {
 }
 
 impl<'t> Tab<'t> {
-    pub fn open(connection: &'t mut Connection, options: &'t Options) -> Result<Self, Error> {
+    /// Loads a page, and waits for it to settle.
+    pub fn open(connection: &'t mut Connection, options: &'t Options, url: &Url) -> Result<Self, Error> {
         let mut tab = Self {
             connection,
             options,
             remarks: Vec::new(),
-            blocked: None,
+            traffic: Traffic::new(options, url),
+            frame_sessions: Vec::new(),
+            origins: vec![url.origin()],
             target: String::new(),
             session: String::new(),
             contexts: Vec::new(),
             pending: FxHashMap::default(),
             status: 0,
             is_parsed: false,
+            is_closed: false,
             last_activity: Instant::now(),
         };
         tab.target = text(&tab.ask("", "Target.createTarget", json!({ "url": "about:blank" }))?["targetId"]).to_owned();
         let attached = tab.ask("", "Target.attachToTarget", json!({ "targetId": tab.target, "flatten": true }))?;
         tab.session = text(&attached["sessionId"]).to_owned();
         tab.watch(&tab.session.clone())?;
+        if options.runs_tools {
+            // Pop-ups and shared workers are children of the browser, not of the tab.
+            tab.ask(
+                "",
+                "Target.setAutoAttach",
+                json!({ "autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true }),
+            )?;
+        }
+        tab.load(url)?;
         Ok(tab)
     }
 
@@ -81,14 +99,40 @@ impl<'t> Tab<'t> {
         for (method, params) in domains.into_iter().chain(set_up) {
             self.connection.send(session, method, params)?;
         }
-        // Screening the whole browser also covers shared workers and pop-ups, but the user's other tabs are left alone.
-        if self.options.runs_tools {
-            self.connection.send(if self.options.cdp.is_some() { session } else { "" }, "Fetch.enable", json!({}))?;
-        }
-        Ok(())
+        self.frame_sessions.push(session.to_owned());
+        if self.options.runs_tools { self.traffic.intercept(self.connection, session) } else { Ok(()) }
     }
 
-    pub fn load(&mut self, url: &Url) -> Result<(), Error> {
+    /// A new target waits until it is watched. `parent` is empty for a child of the browser itself.
+    fn attach(&mut self, parent: &str, attached: &Value) -> Result<(), Error> {
+        let (session, info) = (text(&attached["sessionId"]), &attached["targetInfo"]);
+        let target = text(&info["targetId"]);
+        if parent.is_empty() && (self.session.is_empty() || session == self.session) {
+            return Ok(());
+        }
+        let is_own_target = |id: &Value| *id == self.target || self.traffic.offspring.iter().any(|it| *id == it.target);
+        let is_own = match text(&info["type"]) {
+            _ if !parent.is_empty() => true,
+            "page" => is_own_target(&info["openerId"]),
+            _ if self.options.cdp.is_none() => text(&info["type"]).ends_with("worker"),
+            kind => {
+                kind.ends_with("worker")
+                    && Url::parse(text(&info["url"])).is_ok_and(|it| self.origins.contains(&it.origin()))
+            }
+        };
+        if info["type"] == "iframe" && self.frame_sessions.iter().any(|it| it == parent) {
+            self.watch(session)?;
+        } else if is_own && self.options.runs_tools {
+            self.traffic.intercept(self.connection, session)?;
+        }
+        // A worker that ran before belongs to the user's other tabs too.
+        if is_own && parent.is_empty() && (attached["waitingForDebugger"] == true || info["type"] == "page") {
+            self.traffic.offspring.push(Offspring { target: target.to_owned(), session: session.to_owned() });
+        }
+        self.connection.send(session, "Runtime.runIfWaitingForDebugger", json!({})).map(drop)
+    }
+
+    fn load(&mut self, url: &Url) -> Result<(), Error> {
         let (session, deadline) = (self.session.clone(), Instant::now() + self.options.timeout);
         let failed = |cause: &str| Error::new(cause).with_help(Some("check that it opens in a browser".to_owned()));
         // Answered only after the commands of `watch`.
@@ -186,16 +230,26 @@ impl<'t> Tab<'t> {
     fn handle(&mut self, event: &Value) -> Result<(), Error> {
         let (session, params) = (text(&event["sessionId"]), &event["params"]);
         match text(&event["method"]) {
-            "Target.attachedToTarget" if !session.is_empty() => {
-                let child = text(&params["sessionId"]);
-                if params["targetInfo"]["type"] == "iframe" {
-                    self.watch(child)?;
-                }
-                self.connection.send(child, "Runtime.runIfWaitingForDebugger", json!({}))?;
+            "Target.attachedToTarget" => self.attach(session, params)?,
+            // A service worker that was stopped starts afresh, and waits again.
+            "Inspector.targetReloadedAfterCrash" if self.options.runs_tools => {
+                self.traffic.intercept(self.connection, session)?;
+                self.connection.send(session, "Runtime.runIfWaitingForDebugger", json!({}))?;
             }
+            kind @ ("Fetch.requestPaused" | "Runtime.bindingCalled") => {
+                let decide =
+                    if kind == "Fetch.requestPaused" { Traffic::decide_request } else { Traffic::decide_message };
+                let (command, answer) = decide(&mut self.traffic, params);
+                self.connection.send(session, command, answer)?;
+            }
+            "Page.javascriptDialogOpening" => {
+                self.connection.send(session, "Page.handleJavaScriptDialog", json!({ "accept": false }))?;
+            }
+            _ if !session.is_empty() && !self.frame_sessions.iter().any(|it| it == session) => {}
             "Target.detachedFromTarget" => self.contexts.retain(|it| params["sessionId"] != it.session),
             "Runtime.executionContextCreated" if params["context"]["auxData"]["isDefault"] == true => {
                 let (frame, id) = (text(&params["context"]["auxData"]["frameId"]), params["context"]["id"].as_u64());
+                self.origins.extend(Url::parse(text(&params["context"]["origin"])).map(|url| url.origin()));
                 self.contexts.retain(|it| it.frame != frame);
                 self.contexts.extend(id.map(|id| Context { session: session.to_owned(), frame: frame.to_owned(), id }));
             }
@@ -204,11 +258,8 @@ impl<'t> Tab<'t> {
             }
             "Runtime.executionContextsCleared" => self.contexts.retain(|it| it.session != session),
             "Page.domContentEventFired" => self.is_parsed |= session == self.session,
-            "Page.javascriptDialogOpening" => {
-                self.connection.send(session, "Page.handleJavaScriptDialog", json!({ "accept": false }))?;
-            }
             "WebMCP.toolsAdded" | "Page.loadEventFired" => self.last_activity = Instant::now(),
-            "Fetch.requestPaused" => self.screen(session, params)?,
+
             method => self.track_request(method, params),
         }
         Ok(())
@@ -241,33 +292,34 @@ impl<'t> Tab<'t> {
         }
     }
 
-    fn screen(&mut self, session: &str, paused: &Value) -> Result<(), Error> {
-        let (id, request) = (&paused["requestId"], &paused["request"]);
-        // A write to another origin is first seen as its preflight.
-        let method = request["headers"].get("Access-Control-Request-Method").unwrap_or(&request["method"]);
-        let write = Method::named(text(method)).filter(|it| !matches!(it, Method::Get | Method::Post));
-        let (command, params) = match write.zip(self.blocked.as_mut()) {
-            Some((method, blocked)) => {
-                blocked.push((
-                    method,
-                    Url::parse(text(&request["url"])).map(|it| it.path().to_owned()).unwrap_or_default(),
-                ));
-                ("Fetch.failRequest", json!({ "requestId": id, "errorReason": "BlockedByClient" }))
-            }
-            None => ("Fetch.continueRequest", json!({ "requestId": id })),
-        };
-        self.connection.send(session, command, params).map(drop)
+    /// Also closes the pop-ups and workers that the page started.
+    pub fn close(&mut self) {
+        const LIMIT: Duration = Duration::from_secs(2);
+        if std::mem::replace(&mut self.is_closed, true) {
+            return;
+        }
+        let is_screened = self.traffic.screen != Screen::Open;
+        let mut targets = vec![Offspring { target: self.target.clone(), session: self.session.clone() }];
+        targets.append(&mut self.traffic.offspring);
+        // A page may save what a tool changed as it is left, so it is left while writes are still blocked.
+        for Offspring { session, .. } in targets.iter().filter(|_| is_screened) {
+            let _ = self.ask_within(session, "Page.navigate", json!({ "url": "about:blank" }), LIMIT);
+        }
+        let _ = is_screened.then(|| self.listen(AFTERMATH));
+        targets.append(&mut self.traffic.offspring);
+        for Offspring { target, .. } in targets {
+            let _ = self.ask_within("", "Target.closeTarget", json!({ "targetId": target }), LIMIT);
+        }
+        let _ = is_screened.then(|| self.listen(AFTERMATH));
+        if self.options.runs_tools {
+            let stop = json!({ "autoAttach": false, "waitForDebuggerOnStart": false, "flatten": true });
+            let _ = self.ask_within("", "Target.setAutoAttach", stop, LIMIT);
+        }
     }
 }
 
 impl Drop for Tab<'_> {
     fn drop(&mut self) {
-        const LIMIT: Duration = Duration::from_secs(2);
-        // A page may save what a tool changed as it is left, so it is left while writes are still blocked.
-        if self.blocked.is_some() {
-            let _ = self.ask_within(&self.session.clone(), "Page.navigate", json!({ "url": "about:blank" }), LIMIT);
-            let _ = self.listen(AFTERMATH);
-        }
-        let _ = self.ask_within("", "Target.closeTarget", json!({ "targetId": self.target }), LIMIT);
+        self.close();
     }
 }

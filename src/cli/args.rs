@@ -1,4 +1,5 @@
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::error::ErrorKind;
@@ -37,7 +38,8 @@ impl Cli {
     /// Exits on bad arguments. The flags of a lint run would be lost before a command, so they are refused there.
     pub fn from_command_line() -> Self {
         let mut command = Self::command();
-        let matches = command.get_matches_mut();
+        let matches =
+            command.try_get_matches_from_mut(with_files_as_paths(&command)).unwrap_or_else(|error| error.exit());
         let is_lost = |flag: &&Arg| {
             !flag.is_global_set()
                 && matches.ids().any(|id| id == flag.get_id())
@@ -63,6 +65,21 @@ impl Cli {
     }
 }
 
+/// A hook puts the staged files after `--force-exclude`, and one may be named like a command or a flag.
+fn with_files_as_paths(command: &clap::Command) -> Vec<OsString> {
+    let is_command = |word: &OsString| word == "help" || command.find_subcommand(word).is_some();
+    // A submodule is staged as one entry too.
+    let is_entry = |path: &Path| path.symlink_metadata().is_ok_and(|it| !it.is_dir()) || path.join(".git").exists();
+    let mut args: Vec<OsString> = std::env::args_os().collect();
+    let flag = args.iter().take_while(|word| !is_command(word)).position(|word| word == "--force-exclude");
+    for word in args.iter_mut().skip(flag.map_or(usize::MAX, |at| at + 1)) {
+        if (is_command(word) || word.as_encoded_bytes().starts_with(b"-")) && is_entry(Path::new(word)) {
+            *word = Path::new(".").join(&word).into();
+        }
+    }
+    args
+}
+
 #[derive(Subcommand)]
 pub enum Command {
     /// List the tools as an agent gets them
@@ -81,6 +98,9 @@ pub enum Command {
         /// Has no effect; some editors always pass it
         #[arg(long, hide = true)]
         stdio: bool,
+        /// Has no effect, since the server ends when its input does
+        #[arg(long = "clientProcessId", value_name = "ID", hide = true)]
+        client_process_id: Option<String>,
     },
     /// List the rules
     Rules,
@@ -147,7 +167,7 @@ pub struct Reporting {
     /// How to print the findings
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
-    /// Write the report to a file, and the readable report to the terminal
+    /// Write the report to a new file or over an earlier report, and the readable report to the terminal
     #[arg(long, value_name = "FILE")]
     pub output: Option<PathBuf>,
     /// Set a rule, a group or `all` to error, warning or off. Repeatable; a later one wins

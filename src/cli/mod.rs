@@ -7,7 +7,7 @@ mod progress;
 mod report;
 
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -19,10 +19,10 @@ use crate::config::{Config, Configs, Globs};
 use crate::error::Error;
 use crate::lint::Analysis;
 use crate::model::escape_controls;
-use crate::panics;
 use crate::project::{Overlays, Request};
 use crate::report::{Palette, json, manual, markdown, pretty, table};
 use crate::rules::{Level, Selector};
+use crate::{panics, paths};
 use args::{Cli, Command, Shared, ToolsFormat};
 
 /// Parsing and evaluation recurse as deep as their limits allow. Only the part that is used takes memory.
@@ -48,8 +48,7 @@ pub fn main() -> ExitCode {
     let Cli { command, lint, mut shared } = Cli::from_command_line();
     // An editor opens any file, and must agree with a full run about which ones count.
     shared.force_exclude |= matches!(command, Some(Command::Server { .. }));
-    let session =
-        Session { shared, cwd: std::env::current_dir().and_then(|cwd| cwd.canonicalize()).unwrap_or_default() };
+    let session = Session { shared, cwd: paths::real(Path::new(".")).unwrap_or_default() };
     let work = || match command {
         None => session.lint(&lint),
         Some(Command::Completions { shell }) => session.completions(shell).map(|()| Status::Clean),
@@ -58,7 +57,9 @@ pub fn main() -> ExitCode {
         }
         Some(Command::Page(page)) => session.page(&page),
         Some(Command::Server { .. }) => {
-            crate::lsp::serve(&|paths, buffers| session.analyse(paths, &[], buffers)).map(|()| Status::Clean)
+            let was_shut_down = crate::lsp::serve(&|paths, buffers| session.analyse(paths, &[], buffers))?;
+            // The protocol asks for status 1 after an `exit` that no `shutdown` came before.
+            Ok(if was_shut_down { Status::Clean } else { Status::Findings })
         }
         Some(Command::Rules) => session.print(manual::write_rules).map(|()| Status::Clean),
         Some(Command::Explain { rule }) => {
@@ -78,6 +79,9 @@ fn start_workers() -> Result<ThreadPool, Error> {
 
 impl Session {
     fn list(&self, analysis: Analysis, format: ToolsFormat) -> Result<Status, Error> {
+        if analysis.tools().next().is_none() {
+            report::note_left_out_mentions(&analysis);
+        }
         self.print(|out, palette| match format {
             ToolsFormat::Table => table::write(out, &analysis, palette),
             ToolsFormat::Json => json::write_tools(out, &analysis.project, analysis.tools()),
@@ -112,9 +116,9 @@ impl Session {
     /// Says what was left out and what could not be read.
     fn finish(&self, analysis: Analysis) -> Status {
         let project = &analysis.project;
-        for (path, reason) in project.left_out.iter().filter(|_| self.shared.verbose) {
-            if project.is_target(path) || self.shared.force_exclude {
-                remark(&format!("left out {}: {reason}", project.display(path)));
+        for (path, reason) in if self.shared.verbose { analysis.left_out() } else { Vec::new() } {
+            if project.is_target(&path) || self.shared.force_exclude {
+                remark(&format!("left out {}: {reason}", project.display(&path)));
             }
         }
         let status = self.complain(&project.errors());

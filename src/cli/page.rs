@@ -7,6 +7,7 @@ use super::{Session, Status, progress, remark};
 use crate::browser::{self, Options};
 use crate::error::Error;
 use crate::lint::Analysis;
+use crate::paths;
 
 impl Session {
     pub(super) fn page(&self, page: &Page) -> Result<Status, Error> {
@@ -16,20 +17,23 @@ impl Session {
             Format::Json => Some(ToolsFormat::Json),
             _ => return Err(Error::new("--list goes with the formats `pretty` and `json`")),
         };
-        let baseline = page.reporting.read_baseline()?;
-        let analysis = self.analyse_pages(page)?;
-        if let Some(format) = listing {
-            return self.list(analysis, format);
-        }
-        let outcome = analysis.check_against(baseline.as_ref());
-        let status = self.conclude(&page.reporting, &analysis, outcome)?;
-        Ok(status.max(self.finish(analysis)))
+        let baseline = page.reporting.prepare()?;
+        let (analysis, failure) = self.analyse_pages(page)?;
+        let status = match listing {
+            Some(format) => self.list(analysis, format)?,
+            None => {
+                let outcome = analysis.check_against(baseline.as_ref());
+                self.conclude(&page.reporting, &analysis, outcome)?.max(self.finish(analysis))
+            }
+        };
+        Ok(status.max(self.complain(failure.as_slice())))
     }
 
-    fn analyse_pages(&self, page: &Page) -> Result<Analysis, Error> {
+    /// The inner error does not keep the findings from being reported.
+    fn analyse_pages(&self, page: &Page) -> Result<(Analysis, Option<Error>), Error> {
         let configs = self.configs()?;
         let served =
-            page.targets.iter().find(|it| !browser::is_address(it)).and_then(|it| Path::new(it).canonicalize().ok());
+            page.targets.iter().find(|it| !browser::is_address(it)).and_then(|it| paths::real(Path::new(it)).ok());
         let folder = served.as_deref().and_then(|path| path.ancestors().find(|it| it.is_dir())).unwrap_or(&self.cwd);
         let config = configs.for_folder(folder)?;
         let options = Options {
@@ -39,12 +43,14 @@ impl Session {
             timeout: page.timeout,
             runs_tools: page.run,
             inputs: &config.page_inputs,
+            allowed_requests: &config.page_requests,
         };
         let visit = progress::during("Reading pages", || browser::visit(&page.targets, &options))?;
         visit.remarks.iter().for_each(|text| remark(&format!("note: {text}")));
         if !page.run && !page.reporting.quiet {
             remark("note: no tool was called, so outputs are unmeasured; `--run` calls the read-only ones");
         }
-        Ok(Analysis::of_frames(&visit.frames, page.run, &self.cwd, configs, page.reporting.levels.clone()))
+        let analysis = Analysis::of_frames(&visit.frames, page.run, &self.cwd, configs, page.reporting.levels.clone());
+        Ok((analysis, visit.failure_to_call()))
     }
 }

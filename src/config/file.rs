@@ -40,6 +40,8 @@ struct File {
 struct Page {
     /// The input for each named tool. A tool named here is called even if it changes data.
     inputs: super::Inputs,
+    /// Requests that read-only tools may send besides GET and HEAD, such as `POST /api/search` or `WS /live`.
+    allow: Vec<Pattern>,
 }
 
 /// Limits in characters. A value equal to its budget passes.
@@ -188,6 +190,7 @@ impl File {
             levels: levels(self.rules),
             overrides: overrides.collect::<Result<_, Error>>()?,
             wrappers: self.wrappers.into_iter().map(|it| Library::configured(it.module, it.export)).collect(),
+            page_requests: names(&self.page.allow)?,
             page_inputs: self.page.inputs,
         })
     }

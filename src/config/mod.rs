@@ -32,6 +32,8 @@ pub struct Config {
     pub overrides: Vec<Override>,
     pub wrappers: Vec<Library>,
     pub page_inputs: Inputs,
+    /// The requests that `page --run` lets a read-only tool send, each as `METHOD address`.
+    pub page_requests: GlobSet,
 }
 
 /// The input to call a tool with, by its name.
@@ -163,7 +165,7 @@ impl Configs {
     }
 
     pub fn from_file(path: &Path) -> Result<Self, Error> {
-        let path = path.canonicalize().map_err(|cause| Error::unreadable(path, cause))?;
+        let path = crate::paths::real(path).map_err(|cause| Error::unreadable(path, cause))?;
         let config = file::read(&path)?;
         config.map(Self::fixed).ok_or_else(|| Error::new(format!("{} has no \"webmcp-lint\" key", path.display())))
     }
@@ -178,6 +180,12 @@ impl Configs {
             _ => Ok(Arc::default()),
         };
         self.by_folder.get(folder.to_owned(), || self.own(folder).transpose().unwrap_or_else(above))
+    }
+
+    /// Whether this file configures its folder, or tries to.
+    pub fn is_configuration(&self, path: &Path) -> bool {
+        let has_name = path.ends_with(FILE_NAME) || path.ends_with("package.json");
+        has_name && self.fixed.is_none() && path.is_file() && !matches!(file::read(path), Ok(None))
     }
 
     /// The configuration that is kept in this very folder.

@@ -93,7 +93,10 @@ pub fn with_plain_fields<'a>(evaluator: &mut Evaluator<'a>, tool: &Item<'a>) -> 
     for key in ["name", "description", "inputSchema", "annotations"] {
         let slot = evaluator.slot(id, key, tool.span);
         let value = unwrapped(evaluator, &slot.value, slot.span);
-        evaluator.define(copy, Slot { value, ..slot });
+        // A key that is not written has no place, so a fix must not take it for one that is.
+        if evaluator.object(id).properties.contains_key(key) {
+            evaluator.define(copy, Slot { value, ..slot });
+        }
     }
     tool.with(Value::Object(copy))
 }

@@ -2,6 +2,7 @@
 
 mod api;
 mod behaviour;
+mod bundles;
 mod callers;
 mod compatibility;
 mod definition;
@@ -44,7 +45,7 @@ use search::Search;
 
 /// Groups of words that the scan looks for. A word in an earlier group hides a shorter one that it starts with.
 const MCP_SERVER: usize = 0;
-const WEBMCP: usize = 1;
+pub const WEBMCP: usize = 1;
 /// MCP servers and editors have a `registerTool` too, so these count only in a project that uses WebMCP.
 const METHOD: usize = 2;
 const POLYFILL: usize = 3;
@@ -97,15 +98,19 @@ pub fn extract(project: &Project, memory: &Memory) -> Inventory {
     let visits: Vec<&Visit> = visits.values().map(Arc::as_ref).collect();
     let registrations = inventory::real_registrations(&visits);
     let polyfilled = paths(&|it| it.mentions.has(POLYFILL));
-    let unsupported = compatibility::dependencies(project, &visits, &registrations, &polyfilled);
+    let mut unsupported = compatibility::dependencies(project, &visits, &registrations, &polyfilled);
     let mut tools = inventory::distinct_tools(&registrations);
     tools.extend(inventory::unreached(&search, &visits, &tools));
     let mut tools = fallback::resolve(&search, inventory::merge(&search, tools));
     inventory::drop_insides_of_libraries(project, &mut tools);
+    let bundles = bundles::drop_repeats(project, &mut tools);
+    unsupported.retain(|used| !bundles.contains(&used.span.file));
     compatibility::note_blocked_hint(project, &polyfilled, &mut tools);
     let unreadable = unreadable(&search, &seeds[..code.len()], &visits, &tools, &webmcp_words(&libraries));
     let open_frames = visits.iter().flat_map(|visit| visit.open_frames.clone()).collect();
-    Inventory { pages: inventory::pages(&visits, &tools), tools, open_frames, unsupported, unreadable }
+    let comments = visits.iter().flat_map(|visit| visit.comments.clone()).collect();
+    let (pages, bundles) = (inventory::pages(&visits, &tools), bundles.into_iter().collect());
+    Inventory { pages, tools, open_frames, unsupported, unreadable, comments, bundles }
 }
 
 /// What does not parse in the files that mention WebMCP, in manifests, and in the files that a tool depends on.

@@ -37,6 +37,7 @@ pub struct Visit {
     pub stopped_at: Option<Span>,
     pub unreadable: Vec<Unreadable>,
     pub open_frames: Vec<Span>,
+    pub comments: Vec<Span>,
     pub inputs: Inputs,
 }
 
@@ -151,6 +152,7 @@ impl<'a> Page<'a> {
                         .iter()
                         .map(|it| Unreadable { obstacle: crate::model::Obstacle::Template, ..it.clone() });
                     self.state.borrow_mut().visit.unreadable.extend(errors);
+                    self.state.borrow_mut().visit.comments.extend(&module.comments);
                     evaluator.run_embedded(module);
                 }
             }
@@ -192,7 +194,7 @@ impl<'a> Page<'a> {
                 .exact()
                 .map_or(namespace, |name| evaluator.get(&namespace, evaluator.arena.keep_text(name), span));
             let value = if is_eager { module } else { evaluator.constant_function(module, span) };
-            let key = format!("./{}", crate::project::relative_path(from.folder(), path));
+            let key = format!("./{}", crate::paths::relative_path(from.folder(), path));
             Slot::new(evaluator.arena.keep_text(key), value, span)
         });
         let slots: Vec<Slot> = slots.collect();

@@ -17,7 +17,8 @@ use super::pool::Pool;
 use super::{api, embedded, forms};
 use crate::eval::Focus;
 use crate::model::{FileId, Need};
-use crate::project::{File, Project, shared_depth};
+use crate::paths::shared_depth;
+use crate::project::{File, Project};
 use crate::syntax::ir::{Imported, Module, Name};
 
 /// How many layers of wrappers are followed back to their callers.

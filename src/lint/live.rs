@@ -93,7 +93,7 @@ fn behaviour(call: &Call, span: Span) -> Behaviour {
     let request =
         |(method, path): &(_, String)| Effect { kind: EffectKind::Request(*method), subject: path.clone(), span };
     Behaviour {
-        effects: call.blocked.iter().map(request).collect(),
+        effects: call.writes.iter().map(request).collect(),
         outputs: call.output.iter().map(|text| Output { span, text: text.clone(), is_complete: true }).collect(),
         ..Behaviour::default()
     }

@@ -1,25 +1,28 @@
 //! One run, from the named paths to sorted findings.
 
 mod baseline;
+mod identity;
 mod live;
 mod places;
 mod suppression;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use crate::config::{Config, Configs, Settings};
 use crate::error::Error;
 use crate::extract::{self, Memory};
 use crate::model::{FileId, Finding, Inventory, Severity, Span, Tool};
-use crate::project::{File, Project, Request};
+use crate::project::{Exclusion, File, Project, Request};
 use crate::rules::{self, Level, Policy, Rule, Selector};
 use crate::syntax::Language;
 pub use baseline::Baseline;
+pub use identity::{Identity, digest};
 pub use suppression::MARKER;
-use suppression::Suppression;
+use suppression::{Reach, Suppression};
 
 /// A project with its tools found.
 pub struct Analysis {
@@ -27,6 +30,8 @@ pub struct Analysis {
     configs: Arc<Configs>,
     memory: Memory,
     inventory: Inventory,
+    /// For each registering call, where its tool is named. Nothing if it registers several.
+    sole_tools: FxHashMap<Span, Option<Span>>,
     /// By file id.
     files: Vec<Governed>,
     flags: Vec<(Selector, Level)>,
@@ -47,6 +52,8 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
     /// Findings that comments or the baseline keep out of the report.
     pub hidden: usize,
+    /// The baseline's entries that no finding matched, in words.
+    pub stale: Vec<String>,
 }
 
 pub struct Summary {
@@ -69,8 +76,8 @@ impl Analysis {
         if extract::scan(&mut project, MARKER) {
             rules::prepare();
         }
-        let (memory, inventory, files) = Default::default();
-        let mut analysis = Self { project, configs, memory, inventory, files, flags, live: None };
+        let (memory, inventory, sole_tools, files) = Default::default();
+        let mut analysis = Self { project, configs, memory, inventory, sole_tools, files, flags, live: None };
         analysis.update();
         analysis
     }
@@ -85,6 +92,12 @@ impl Analysis {
 
     fn update(&mut self) {
         self.inventory = extract::extract(&self.project, &self.memory);
+        self.sole_tools.clear();
+        for (call, anchor) in
+            self.inventory.tools.iter().flat_map(|it| it.registrations.iter().map(|call| (*call, it.anchor)))
+        {
+            self.sole_tools.entry(call).or_insert(Some(anchor)).take_if(|first| *first != anchor);
+        }
         let project = &self.project;
         let commented =
             project.listed.iter().filter(|it| it.mentions.has(extract::EXTRA) && project.is_target(&it.path));
@@ -92,7 +105,7 @@ impl Analysis {
         let governed = |file: Arc<File>| {
             // A broken configuration under the named paths is among the project's errors already.
             let config = self.configs.for_folder(file.folder()).unwrap_or_default();
-            Governed { config, suppressions: suppression::find(&file), file }
+            Governed { config, suppressions: suppression::find(&file, &self.inventory.comments), file }
         };
         let ids = (0..project.opened_count() as u32).into_par_iter();
         self.files = ids.map(|id| governed(project.file(FileId(id)))).collect();
@@ -121,6 +134,34 @@ impl Analysis {
         tools.iter().filter(|tool| !tool.is_unresolved() && self.has_named_part(tool))
     }
 
+    /// What was left out, and why.
+    pub fn left_out(&self) -> Vec<(PathBuf, Exclusion)> {
+        let bundles = self.inventory.bundles.iter().map(|&id| (self.project.file(id).path.clone(), Exclusion::Bundle));
+        let mut all: Vec<_> = self.project.left_out.iter().cloned().chain(bundles).collect();
+        all.sort();
+        all
+    }
+
+    /// A few of the files that were left out and mention WebMCP. Tests are the least likely to be the site.
+    pub fn left_out_mentions(&self) -> Vec<(PathBuf, Exclusion)> {
+        const MOST: usize = 3;
+        let mut files = self.project.left_out_mentions(extract::WEBMCP);
+        files.sort_by_key(|(_, reason)| *reason == Exclusion::Test);
+        files.truncate(MOST);
+        files
+    }
+
+    /// Whether a place is in a function or a loop that is given this tool from outside, and may be given others.
+    fn is_in_wrapper(&self, place: Span, tool: &Tool) -> bool {
+        let reused = || self.governed(place).file.module().outline.reused_code.iter();
+        !place.contains(tool.anchor) && reused().any(|code| code.contains(place) && !code.contains(tool.anchor))
+    }
+
+    /// Whether a comment at a finding's own place may cover it. A wrapper only adds to the texts of its callers.
+    pub fn is_suppressible_at(&self, place: Span, rule: Rule, tool: &Tool) -> bool {
+        !matches!(rule, Rule::LongName | Rule::LongDescription) || !self.is_in_wrapper(place, tool)
+    }
+
     /// The findings with a span under the named paths, in source order.
     pub fn check(&self) -> Outcome {
         let (mut findings, suppressed) = rules::check(&self.inventory, self);
@@ -135,7 +176,11 @@ impl Analysis {
         findings.sort_by_cached_key(|it| (self.project.order(it.span), it.rule, it.message.clone()));
         // Several pages may load one script.
         findings.dedup_by(|a, b| self.live.is_some() && (a.span, a.rule, &a.message) == (b.span, b.rule, &b.message));
-        Outcome { findings, hidden: suppressed.into_iter().filter(|&span| self.is_named(span)).count() }
+        Outcome {
+            findings,
+            hidden: suppressed.into_iter().filter(|&span| self.is_named(span)).count(),
+            stale: Vec::new(),
+        }
     }
 
     /// The same, without the findings that a baseline holds.
@@ -145,7 +190,7 @@ impl Analysis {
         outcome
     }
 
-    pub fn summary(&self, Outcome { findings, hidden }: &Outcome) -> Summary {
+    pub fn summary(&self, Outcome { findings, hidden, .. }: &Outcome) -> Summary {
         let count = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
         let listed = self
             .project
@@ -179,14 +224,22 @@ impl Policy for Analysis {
 
     fn suppresses(&self, rule: Rule, spans: &[Span], tool: Option<&Tool>) -> bool {
         let moved = self.live.as_ref().zip(tool).map(|(live, tool)| live.places.of_tool(tool));
-        let (tool, spans) = (moved.as_ref().or(tool), &spans.iter().map(|&span| self.shown(span)).collect::<Vec<_>>());
-        let own =
-            tool.into_iter().flat_map(|tool| [&tool.anchor, &tool.definition].into_iter().chain(&tool.registrations));
-        let mut files: Vec<&Governed> = spans.iter().chain(own).map(|&span| self.governed(span)).collect();
+        let mut reach = Reach { finding: spans.iter().map(|&span| self.shown(span)).collect(), ..Reach::default() };
+        if let Some(tool) = moved.as_ref().or(tool) {
+            let is_commented = |place: &Span| !self.governed(*place).suppressions.is_empty();
+            // A tool whose name is not known has no other place than its registration.
+            let is_own =
+                |place: &Span| is_commented(place) && (tool.is_unresolved() || !self.is_in_wrapper(*place, tool));
+            reach.finding.retain(|place| is_commented(place) && self.is_suppressible_at(*place, rule, tool));
+            reach.tool = [tool.anchor, tool.definition].into_iter().filter(is_own).collect();
+            reach.calls = tool.registrations.iter().copied().filter(is_own).collect();
+            reach.calls.retain(|call| call.contains(tool.anchor) || self.sole_tools.get(call) != Some(&None));
+        }
+        let places = [&reach.finding, &reach.tool, &reach.calls].into_iter().flatten();
+        let mut files: Vec<&Governed> = places.map(|&span| self.governed(span)).collect();
         files.dedup_by_key(|governed| governed.file.id);
-        let covering = files
-            .iter()
-            .flat_map(|it| it.suppressions.iter().filter(|comment| comment.covers(&it.file, rule, spans, tool)));
+        let covering =
+            files.iter().flat_map(|it| it.suppressions.iter().filter(|comment| comment.covers(&it.file, rule, &reach)));
         // Counted, so that each of them is marked as used.
         covering.count() > 0
     }

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
+use gen_lsp_types::{
+    CodeAction, CodeActionKind, Contents, Hover, MarkupContent, MarkupKind, Position, Range, TextEdit, WorkspaceEdit,
+};
 
 use super::convert::{self, Uris};
 use crate::fix::{self, Edit, Fix};
@@ -12,38 +14,52 @@ use crate::project::File;
 use crate::rules::{Measure, Policy, Rule, Usage};
 use crate::syntax::Language;
 
-pub fn quick_fixes(analysis: &Analysis, findings: &[Finding], uris: &Uris, path: &Path, range: &Value) -> Value {
+pub fn quick_fixes(
+    analysis: &Analysis,
+    findings: &[Finding],
+    uris: &Uris,
+    path: &Path,
+    range: Range,
+) -> Vec<CodeAction> {
     let (project, file) = (&analysis.project, analysis.project.open(path));
-    let (start, end) = (convert::offset(&file.source, &range["start"]), convert::offset(&file.source, &range["end"]));
+    let (start, end) = (convert::offset(&file.source, range.start), convert::offset(&file.source, range.end));
     let is_here =
         |it: &&Finding| it.span.file == file.id && it.span.start as usize <= end && start <= it.span.end as usize;
     let mut actions = Vec::new();
     for finding in findings.iter().filter(is_here) {
         let remedy = finding.remedy.as_ref().and_then(|remedy| fix::spell(project, remedy));
-        for fix in remedy.into_iter().chain(suppression(analysis, &file, finding)) {
+        for fix in remedy.into_iter().chain(suppression(analysis, finding)) {
             let target = project.file(fix.file);
-            let edit =
-                |it: &Edit| json!({ "range": convert::range(&target.source, it.range.clone()), "newText": it.text });
-            actions.push(json!({
-                "title": fix.title,
-                "kind": "quickfix",
-                "isPreferred": fix.is_safe,
-                "diagnostics": [convert::diagnostic(project, uris, finding)],
-                "edit": { "changes": { uris.of(&target.path): fix.edits.iter().map(edit).collect::<Vec<_>>() } },
-            }));
+            let edit = |it: &Edit| TextEdit {
+                range: convert::range(&target.source, it.range.clone()),
+                new_text: it.text.clone(),
+            };
+            let changes = Some([(uris.of(&target.path), fix.edits.iter().map(edit).collect())].into());
+            actions.push(CodeAction {
+                title: fix.title,
+                kind: Some(CodeActionKind::QuickFix),
+                is_preferred: Some(fix.is_safe),
+                diagnostics: Some(vec![convert::diagnostic(project, uris, finding)]),
+                edit: Some(WorkspaceEdit { changes, ..WorkspaceEdit::default() }),
+                ..CodeAction::default()
+            });
         }
     }
-    actions.into()
+    actions
 }
 
-/// A comment above the finding, or above its form, since no comment can stand inside a tag.
-fn suppression(analysis: &Analysis, file: &File, finding: &Finding) -> Option<Fix> {
+/// A comment above the finding. It goes above the tool where the finding is in a wrapper, and above a form, since no
+/// comment can stand inside a tag.
+fn suppression(analysis: &Analysis, finding: &Finding) -> Option<Fix> {
     let is_own = |tool: &&Tool| tool.exact_name().is_some_and(|name| finding.tools.iter().any(|it| it == name));
-    let form = analysis.tools().filter(is_own).find(|tool| tool.form.is_some() && tool.definition.file == file.id);
-    let line =
-        file.source.line_range(file.source.line_at(form.map_or(finding.span, |it| it.definition).start as usize));
-    let (open, close) =
-        comment_marks(file, line.start, form.is_some()).filter(|_| finding.rule != Rule::UnusedIgnore.name())?;
+    let form =
+        analysis.tools().filter(is_own).find(|tool| tool.form.is_some() && tool.definition.file == finding.span.file);
+    let rule: Rule = finding.rule.parse().ok()?;
+    let wrapped = analysis.tools().filter(is_own).find(|tool| !analysis.is_suppressible_at(finding.span, rule, tool));
+    let place = form.map(|it| it.definition).or(wrapped.map(|it| it.anchor)).unwrap_or(finding.span);
+    let file = &analysis.project.file(place.file);
+    let line = file.source.line_range(file.source.line_at(place.start as usize));
+    let (open, close) = comment_marks(file, line.start, form.is_some()).filter(|_| rule != Rule::UnusedIgnore)?;
     let written = file.source.slice(line.clone());
     let indent = &written[..written.len() - written.trim_start().len()];
     let line_end = file.source.line_break(file.source.line_at(line.start));
@@ -77,7 +93,7 @@ fn comment_marks(file: &File, at: usize, is_form: bool) -> Option<(&'static str,
     }
 }
 
-pub fn hover(analysis: &Analysis, path: &Path, position: &Value) -> Option<Value> {
+pub fn hover(analysis: &Analysis, path: &Path, position: Position) -> Option<Hover> {
     let file = analysis.project.open(path);
     let at = convert::offset(&file.source, position);
     let cursor = Span::new(file.id, at..at);
@@ -87,7 +103,8 @@ pub fn hover(analysis: &Analysis, path: &Path, position: &Value) -> Option<Value
     };
     let cards: Vec<String> = analysis.tools().filter(is_here).map(|tool| card(analysis, tool)).collect();
     // Plain text, so that nothing in a tool's name is read as Markdown.
-    (!cards.is_empty()).then(|| json!({ "contents": { "kind": "plaintext", "value": cards.join("\n\n") } }))
+    let contents = Contents::MarkupContent(MarkupContent { kind: MarkupKind::PlainText, value: cards.join("\n\n") });
+    (!cards.is_empty()).then_some(Hover { contents, range: None })
 }
 
 fn card(analysis: &Analysis, tool: &Tool) -> String {

@@ -21,12 +21,22 @@ pub struct Label {
     pub message: String,
 }
 
+/// What is at fault. A baseline that accepts a finding accepts it for these only.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Subject {
+    /// An origin, a parameter, a key or the like.
+    Named(String),
+    /// Code whose value is not known.
+    Written(Span),
+}
+
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub rule: &'static str,
     pub severity: Severity,
     /// Every tool that has this fault: several when they share a constant or a wrapper.
     pub tools: Vec<String>,
+    pub subjects: Vec<Subject>,
     pub message: String,
     pub help: String,
     /// The text to change.

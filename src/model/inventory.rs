@@ -1,6 +1,6 @@
 //! What was found in a project: its tools, and the faults that belong to no one tool.
 
-use super::{Span, Tool};
+use super::{FileId, Span, Tool};
 
 /// Everything that was found in a project.
 #[derive(Debug, Default)]
@@ -13,6 +13,10 @@ pub struct Inventory {
     pub unreadable: Vec<Unreadable>,
     /// `allow` attributes that let a frame of any origin use tools.
     pub open_frames: Vec<Span>,
+    /// The comments of the scripts and markup that are held in strings.
+    pub comments: Vec<Span>,
+    /// Generated files whose tools are left out, since they repeat the source's.
+    pub bundles: Vec<FileId>,
 }
 
 /// Code that depends on something that Chrome does not have.

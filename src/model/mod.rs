@@ -13,7 +13,7 @@ mod text;
 mod tool;
 
 pub use behaviour::*;
-pub use finding::{Finding, Label, Severity};
+pub use finding::{Finding, Label, Severity, Subject};
 pub use form::{Form, Loss};
 pub use inventory::{Inventory, Obstacle, RemovedApi, Unreadable, UnsupportedUse};
 pub use json::{Entry, Json, JsonKind};

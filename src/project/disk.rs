@@ -41,6 +41,6 @@ impl FileSystem for RegularFiles {
     }
 
     fn canonicalize(&self, path: &Path) -> io::Result<PathBuf> {
-        FileSystemOs::canonicalize(path)
+        crate::paths::real(path)
     }
 }

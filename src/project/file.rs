@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{self, AtomicBool};
 use std::sync::{Arc, OnceLock};
 
-use super::{Source, links, paths};
+use super::{Source, links};
 use crate::model::FileId;
 use crate::panics;
+use crate::paths;
 use crate::syntax::ir::Module;
 use crate::syntax::{self, Language};
 

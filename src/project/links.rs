@@ -7,10 +7,10 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::paths::names_upward;
 use super::resolve::{Target, stem};
 use super::{File, Project};
 use crate::cache::Cache;
+use crate::paths::names_upward;
 use crate::syntax::Language;
 use crate::syntax::ir::{Import, ImportKind};
 

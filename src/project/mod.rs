@@ -6,10 +6,11 @@ mod file;
 mod ignore_file;
 mod links;
 mod packages;
-mod paths;
+
 mod resolve;
 mod scan;
 mod source;
+mod tracked;
 mod walk;
 mod words;
 
@@ -21,18 +22,20 @@ use std::time::{Duration, SystemTime};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::cache::Cache;
 use crate::config::{Config, Configs, Globs};
 use crate::error::Error;
 use crate::model::{FileId, Span};
 use crate::panics;
+use crate::paths::{self, relative_path};
 use crate::syntax::Language;
 pub use exclusion::Exclusion;
 pub use file::File;
 pub use links::Importer;
-pub use paths::{relative_path, shared_depth};
 pub use resolve::Target;
 pub use scan::Mentions;
 pub use source::{Position, Source, read_text};
+pub use walk::project_root;
 
 /// What the user asked to have checked.
 #[derive(Clone, Copy)]
@@ -50,6 +53,8 @@ pub type Overlays = FxHashMap<PathBuf, String>;
 
 pub struct Project {
     cwd: PathBuf,
+    /// For each folder, the top level of its repository.
+    repositories: Cache<PathBuf, PathBuf>,
     targets: FxHashSet<PathBuf>,
     overlays: Overlays,
     /// Every file that the walk found, sorted by path.
@@ -75,6 +80,8 @@ pub struct Listed {
     /// Named on the command line, without `--force-exclude`.
     pub is_named: bool,
     pub is_configured_manifest: bool,
+    /// The configuration's `include` matches it.
+    pub is_included: bool,
     pub mentions: Mentions,
 }
 
@@ -88,7 +95,8 @@ impl Listed {
     fn new(path: &Path, config: &Config, is_named: bool) -> Option<Self> {
         let is_configured_manifest = config.manifests.matches(&config.folder, path);
         let language = if is_configured_manifest { Language::Json } else { language_of(path)? };
-        Some(Self { path: path.to_owned(), language, is_named, is_configured_manifest, mentions: Mentions::default() })
+        let (is_included, mentions) = (config.include.matches(&config.folder, path), Mentions::default());
+        Some(Self { path: path.to_owned(), language, is_named, is_configured_manifest, is_included, mentions })
     }
 }
 
@@ -115,6 +123,7 @@ impl Project {
     fn new(cwd: &Path, overlays: Overlays, listing: walk::Listing, read_at: SystemTime) -> Self {
         Self {
             cwd: cwd.to_owned(),
+            repositories: Cache::default(),
             targets: listing.targets.into_iter().collect(),
             overlays,
             listed: listing.files,
@@ -193,6 +202,11 @@ impl Project {
         self.listed.binary_search_by(|it| it.path.as_os_str().cmp(path.as_os_str())).ok()
     }
 
+    /// Whether the user asked for this very file, by naming or including it.
+    pub fn is_requested(&self, path: &Path) -> bool {
+        self.listed_at(path).is_some_and(|index| self.listed[index].is_named || self.listed[index].is_included)
+    }
+
     pub fn file(&self, id: FileId) -> Arc<File> {
         self.opened.read().expect("no thread panics while it holds the lock").files[id.0 as usize].clone()
     }
@@ -220,6 +234,23 @@ impl Project {
         errors.sort_by(|a, b| a.0.cmp(&b.0));
         errors.dedup_by(|a, b| a.0 == b.0);
         errors.into_iter().map(|(_, error)| error).collect()
+    }
+
+    /// The files that could not be read or checked.
+    pub fn failed_paths(&self) -> Vec<PathBuf> {
+        self.errors.lock().expect("no thread panics while it holds the lock").iter().map(|it| it.0.clone()).collect()
+    }
+
+    /// A path as code hosts know it: from the top level of the repository. A submodule counts as a folder of that.
+    pub fn display_from_top(&self, path: &Path) -> String {
+        let shown = self.display(path);
+        let top_of = |folder: &Path| {
+            self.repositories
+                .get(folder.to_owned(), || paths::repository_of(folder).unwrap_or(Path::new("")).to_owned())
+        };
+        let mut tops = [&self.cwd, path.parent().unwrap_or(path)].into_iter().map(top_of);
+        let top = tops.find(|top| top.is_absolute() && paths::is_under(path, top));
+        top.filter(|_| !shown.contains("://")).map_or(shown, |top| relative_path(&top, path))
     }
 
     pub fn display(&self, path: &Path) -> String {

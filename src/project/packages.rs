@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::Project;
 use super::disk::read_regular_file;
-use super::paths::{self, folder_key, is_under};
 use crate::cache::Cache;
+use crate::paths::{self, folder_key, is_under};
 
 const FILE_NAME: &str = "package.json";
 const DEPENDENCY_LISTS: [&str; 2] = ["dependencies", "devDependencies"];

@@ -6,12 +6,12 @@ use std::sync::OnceLock;
 use oxc_resolver::{ResolveOptions, ResolverGeneric, TsconfigDiscovery};
 use rustc_hash::FxHashMap;
 
+use super::Project;
 use super::disk::RegularFiles;
 use super::links::script_path;
 use super::packages::package_name;
-use super::paths::{Tail, folder_key, names_upward};
-use super::{Project, shared_depth};
 use crate::cache::Cache;
+use crate::paths::{Tail, folder_key, names_upward, real, shared_depth};
 use crate::syntax::ir::{ImportKind, Name};
 use crate::syntax::{Language, name_hash};
 
@@ -74,7 +74,7 @@ impl Project {
     /// The file that a URL on the site most likely serves.
     pub fn served_file(&self, from: &Path, url: &str) -> Option<PathBuf> {
         let path = url.split(['?', '#']).next().filter(|path| !path.contains("//"))?;
-        let beside = from.parent()?.join(path).canonicalize().ok().filter(|it| !path.starts_with('/') && it.is_file());
+        let beside = real(&from.parent()?.join(path)).ok().filter(|it| !path.starts_with('/') && it.is_file());
         let path = path.trim_start_matches("../").trim_start_matches("./").trim_start_matches('/');
         let tail = Tail::new(path);
         beside.or_else(|| self.nearest(from, path, |file| tail.ends(names_upward(file))))

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
@@ -13,12 +13,12 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::links::{Links, Specifiers, script_path};
-use super::paths::is_under;
 use super::source::LARGEST_READ;
 use super::words::{Words, searcher};
-use super::{Listed, Project};
+use super::{Exclusion, Listed, Project, language_of};
 use crate::cache::Cache;
 use crate::error::Error;
+use crate::paths::is_under;
 use crate::syntax::Language;
 use crate::syntax::ir::{ImportKind, Name};
 
@@ -86,6 +86,29 @@ impl Project {
         let (mentions, specifiers) = scanner.scan(self, &self.listed[index]);
         self.listed[index].mentions = mentions;
         self.links.replace(index, specifiers);
+    }
+
+    /// For each place under the named paths that the walk left out, the first file that mentions a word of `group`.
+    /// Dependencies are not searched.
+    pub fn left_out_mentions(&self, group: usize) -> Vec<(PathBuf, Exclusion)> {
+        let Some(Scanner(words)) = &self.scanned.scanner else { return Vec::new() };
+        let mentions = |path: &PathBuf| {
+            let mut is_found = false;
+            let is_wanted = |(sign, _)| matches!(sign, Sign::Mention { group: found } if found == group);
+            let is_code = language_of(path).is_some_and(|it| it != Language::Json) && path.is_file();
+            is_code
+                && read_pieces(path, &mut Vec::new(), |text| is_found |= words.find(text).any(is_wanted)).is_ok()
+                && is_found
+        };
+        let first_mention = |(place, reason): &(PathBuf, Exclusion)| {
+            let entries = walkdir::WalkDir::new(place).follow_root_links(false).sort_by_file_name().into_iter();
+            let entries = entries.filter_entry(|it| it.file_name() != "node_modules" && it.file_name() != ".git");
+            Some((entries.flatten().map(|it| it.into_path()).find(mentions)?, *reason))
+        };
+        let is_searched = |(place, reason): &&(PathBuf, Exclusion)| {
+            !matches!(reason, Exclusion::Dependency | Exclusion::Declarations) && self.is_target(place)
+        };
+        self.left_out.par_iter().filter(is_searched).filter_map(first_mention).collect()
     }
 
     /// For each of `names`, which are distinct, the scripts and pages under `folder` that hold it as a whole word.

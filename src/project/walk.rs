@@ -9,9 +9,12 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::exclusion::{Exclusion, Filter, Verdict};
 use super::ignore_file::IgnoreFiles;
-use super::{Listed, Request, paths};
+use super::tracked::Tracked;
+use super::{Listed, Request};
+use crate::cache::Cache;
 use crate::config::{self, Config};
 use crate::error::Error;
+use crate::paths;
 
 #[derive(Default)]
 pub struct Listing {
@@ -29,19 +32,29 @@ struct Walker<'w> {
     request: &'w Request<'w>,
     listing: Mutex<Listing>,
     ignore_files: IgnoreFiles,
+    repositories: Cache<PathBuf, Arc<Tracked>>,
 }
 
 pub fn list(request: &Request) -> Result<Listing, Error> {
-    let walker = Walker { request, listing: Mutex::default(), ignore_files: IgnoreFiles::default() };
+    let (listing, ignore_files, repositories) = Default::default();
+    let walker = Walker { request, listing, ignore_files, repositories };
     let mut roots: Vec<(PathBuf, Filter)> = Vec::new();
     let (mut extra, mut reported) = (Vec::new(), FxHashSet::default());
     for named in request.paths {
-        let is_overlaid = request.overlays.contains_key(named);
-        let path = if is_overlaid { Ok(named.clone()) } else { request.cwd.join(named).canonicalize() };
-        let path = path.map_err(|cause| Error::unreadable(named, cause))?;
-        if !is_overlaid && !path.is_dir() && !path.is_file() {
-            return Err(Error::unreadable(named, "it is neither a file nor a folder"));
-        }
+        let path = match locate(request, named) {
+            Ok(path) => path,
+            Err(_) if request.force_exclude && named.is_symlink() => {
+                walker.update(|listing| listing.left_out.push((paths::intended(named), Exclusion::Link)));
+                continue;
+            }
+            Err(error) if request.paths.len() == 1 => return Err(error),
+            // The other paths are still linted.
+            Err(error) => {
+                walker.update(|listing| listing.targets.push(paths::intended(named)));
+                walker.update(|listing| listing.errors.push((paths::intended(named), error)));
+                continue;
+            }
+        };
         let root = project_root(&path);
         if !roots.iter().any(|(known, _)| *known == root) {
             roots.push((root.clone(), walker.root_filter(&root)?));
@@ -60,14 +73,16 @@ pub fn list(request: &Request) -> Result<Listing, Error> {
         }
     }
     roots.retain(|(root, _)| !is_too_wide(root) && root.is_dir() && reported.contains(root));
-    for (path, filter) in extra.into_iter().chain(roots) {
+    for (path, mut filter) in extra.into_iter().chain(roots) {
         if path.is_dir() {
-            walker.walk(&path, Filter { is_package_root: true, inherited: None, ..filter });
+            filter.enter_package(&path);
+            walker.walk(&path, Filter { inherited: None, ..filter });
         } else {
             walker.update(|listing| listing.files.extend(Listed::new(&path, &filter.config, !request.force_exclude)));
         }
     }
     let mut listing = walker.listing.into_inner().expect("no thread panics while it holds the lock");
+    listing.errors.extend(walker.repositories.into_values().filter_map(|tracked| tracked.failure()));
     // Of a file that was both named and found, the named entry comes first and stays.
     listing.files.par_sort_unstable_by(|a, b| (a.path.as_os_str(), b.is_named).cmp(&(b.path.as_os_str(), a.is_named)));
     listing.files.dedup_by(|a, b| a.path.as_os_str() == b.path.as_os_str());
@@ -76,7 +91,16 @@ pub fn list(request: &Request) -> Result<Listing, Error> {
     Ok(listing)
 }
 
-fn project_root(path: &Path) -> PathBuf {
+fn locate(request: &Request, named: &Path) -> Result<PathBuf, Error> {
+    if request.overlays.contains_key(named) {
+        return Ok(named.to_owned());
+    }
+    let path = paths::real(&request.cwd.join(named)).map_err(|cause| Error::unreadable(named, cause))?;
+    let is_readable = path.is_dir() || path.is_file();
+    if is_readable { Ok(path) } else { Err(Error::unreadable(named, "it is neither a file nor a folder")) }
+}
+
+pub fn project_root(path: &Path) -> PathBuf {
     let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
     let holding = |names: &[&str]| {
         folder.ancestors().take_while(|it| !is_too_wide(it)).find(|it| names.iter().any(|name| it.join(name).exists()))
@@ -101,7 +125,12 @@ impl<'w> Walker<'w> {
         self.update(|listing| listing.configs.push(config.clone()));
         let flag = (self.request.exclude, self.request.cwd);
         let ignores = self.ignore_files.read(root, ".git/info/exclude").into_iter().collect();
-        Ok(Filter { config, flag, ignores, is_package_root: true, inherited: None })
+        let (tracked, package_depth) = (self.repository(root), root.iter().count());
+        Ok(Filter { config, flag, ignores, tracked, is_package_root: true, package_depth, inherited: None })
+    }
+
+    fn repository(&self, top: &Path) -> Arc<Tracked> {
+        self.repositories.get(top.to_owned(), || Arc::new(Tracked::new(top)))
     }
 
     /// The filter with which a walk from `root` would reach `path`, and why it would not.
@@ -114,7 +143,10 @@ impl<'w> Walker<'w> {
         let (mut reached, mut exclusion) = (root.to_owned(), None);
         for name in path.strip_prefix(root).unwrap_or(path) {
             filter.config = self.request.configs.for_folder(&reached)?;
-            filter.is_package_root = reached == root || reached.join("package.json").is_file();
+            filter.is_package_root = false;
+            if reached == root || reached.join("package.json").is_file() {
+                filter.enter_package(&reached);
+            }
             filter.ignores.extend(self.ignore_files.read(&reached, ".gitignore"));
             reached.push(name);
             filter.inherited = match filter.judge(&reached, &name.to_string_lossy(), reached != path || path.is_dir()) {
@@ -127,6 +159,7 @@ impl<'w> Walker<'w> {
             };
         }
         self.update(|listing| listing.configs.push(filter.config.clone()));
+
         Ok((filter.clone(), exclusion.or(filter.inherited)))
     }
 
@@ -148,7 +181,12 @@ impl<'w> Walker<'w> {
         found
             .consulted
             .extend([".gitignore", config::FILE_NAME].into_iter().filter(|it| has(it)).map(|it| folder.join(it)));
-        filter.is_package_root |= has("package.json");
+        if has("package.json") {
+            filter.enter_package(folder);
+        }
+        if has(".git") {
+            filter.tracked = self.repository(folder);
+        }
         if has(".gitignore") {
             filter.ignores.extend(self.ignore_files.read(folder, ".gitignore"));
         }

@@ -7,7 +7,7 @@ use crate::model::escape_controls;
 
 pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     for finding in report.findings {
-        let Region { path, start, end } = Region::of(report.project, finding.span);
+        let Region { path, start, end } = Region::in_repository(report.project, finding.span);
         // GitHub takes columns only within one line.
         let columns = if start.line == end.line {
             format!(",col={},endColumn={}", start.column, end.column)

@@ -9,14 +9,16 @@ pub mod json;
 pub mod manual;
 pub mod markdown;
 pub mod pretty;
+mod recognise;
 pub mod sarif;
 pub mod table;
 
 use anstyle::{AnsiColor, Style};
 
-use crate::lint::Summary;
+use crate::lint::{Identity, Summary, digest};
 use crate::model::{Finding, Severity, Span, escape_controls, grouped};
 use crate::project::{Position, Project};
+pub use recognise::is_report;
 
 pub struct Report<'r> {
     pub project: &'r Project,
@@ -65,6 +67,11 @@ impl Region {
         let [start, end] = [span.start, span.end].map(|offset| file.source.position(offset as usize));
         Self { path: project.display(&file.path), start, end }
     }
+
+    /// For a code host, which knows a file by its path from the top level of the repository.
+    fn in_repository(project: &Project, span: Span) -> Self {
+        Self { path: project.display_from_top(&project.file(span.file).path), ..Self::of(project, span) }
+    }
 }
 
 /// `path:line:column`, safe to print.
@@ -73,16 +80,17 @@ fn place(project: &Project, span: Span) -> String {
     format!("{}:{}:{}", escape_controls(&path), start.line, start.column)
 }
 
-/// For each finding, an identity that stays the same when lines move, on every machine and in every release.
-fn fingerprints(report: &Report) -> impl Iterator<Item = String> {
+/// For each finding, an identity that stays the same when lines move, on every machine and in every release:
+/// a hash, and which of the findings with that hash it is.
+fn fingerprints(report: &Report) -> impl Iterator<Item = (String, usize)> {
     let mut seen = rustc_hash::FxHashMap::default();
     report.findings.iter().map(move |finding| {
-        let path = report.project.display(&report.project.file(finding.span.file).path);
-        let key = format!("{}\0{path}\0{}", finding.rule, finding.tools.first().map_or("", String::as_str));
-        let fnv = key
-            .bytes()
-            .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
-        format!("{fnv:016x}-{}", seen.entry(fnv).and_modify(|count| *count += 1).or_insert(1))
+        let identities = Identity::all_of(report.project, finding);
+        let Identity { path, rule, tool, .. } = &identities[0];
+        let subjects = identities.iter().filter(|it| it.tool == *tool && !it.subject.is_empty());
+        let key = format!("{rule}\0{}\0{tool}", report.project.display_from_top(path));
+        let hash = digest(&subjects.fold(key, |key, it| format!("{key}\0{}", it.subject)));
+        (hash.clone(), *seen.entry(hash).and_modify(|count| *count += 1).or_insert(1))
     })
 }
 

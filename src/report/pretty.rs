@@ -74,7 +74,7 @@ pub fn render_error(error: &Error, cwd: &std::path::Path, palette: Palette) -> S
     let mut text =
         format!("{}: {}\n", palette.paint(RED, "error"), palette.paint(BOLD, &escape_controls(&error.message)));
     if let Some(place) = &error.place {
-        let (path, source) = (crate::project::relative_path(cwd, &place.path), Source::new(place.text.clone()));
+        let (path, source) = (crate::paths::relative_path(cwd, &place.path), Source::new(place.text.clone()));
         let mark = Mark { range: place.range.clone(), label: "", is_main: true };
         text += &excerpt::render(&path, &source, &[mark], Severity::Error, palette);
     }

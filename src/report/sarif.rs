@@ -18,7 +18,7 @@ pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         .findings
         .iter()
         .zip(fingerprints(report))
-        .map(|(finding, print)| result(report.project, finding, &print));
+        .map(|(finding, (hash, count))| result(report.project, finding, &format!("{hash}:{count}")));
     let driver = json!({ "name": "webmcp-lint", "version": env!("CARGO_PKG_VERSION"), "rules": Rule::all().map(rule).collect::<Vec<_>>() });
     let mut run = json!({
         "tool": { "driver": driver },
@@ -36,6 +36,7 @@ fn rule(rule: Rule) -> Value {
     json!({
         "id": rule.name(),
         "shortDescription": { "text": rule.summary() },
+        "fullDescription": { "text": format!("{} {}", rule.summary(), rule.rationale()) },
         "help": { "text": rule.page(), "markdown": rule.page() },
         "defaultConfiguration": { "enabled": level != Level::Off, "level": if level == Level::Error { "error" } else { "warning" } },
         "properties": { "tags": [rule.group()] },
@@ -59,7 +60,8 @@ fn result(project: &Project, finding: &Finding, fingerprint: &str) -> Value {
         "message": message(&format!("{}; {}", finding.message, finding.help)),
         "locations": [{ "physicalLocation": location(project, finding.span) }],
         "relatedLocations": related.collect::<Vec<_>>(),
-        "partialFingerprints": { "webmcpLint/v1": fingerprint },
+        // GitHub reads no other key.
+        "partialFingerprints": { "primaryLocationLineHash": fingerprint },
         "fixes": fixes.collect::<Vec<_>>(),
     })
 }
@@ -70,7 +72,7 @@ fn message(text: &str) -> Value {
 }
 
 fn location(project: &Project, span: Span) -> Value {
-    let Region { path, start, end } = Region::of(project, span);
+    let Region { path, start, end } = Region::in_repository(project, span);
     json!({
         "artifactLocation": { "uri": uri(path) },
         "region": { "startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column },

@@ -6,7 +6,7 @@ use crate::model::{Gap, Inventory, Json, Label, Obstacle, Subschema, escape_cont
 const HELP: &str =
     "write the value in the source, where it can be checked; `webmcp-lint explain unresolved-tool` shows the ways";
 
-pub(super) fn check(Subject { tool, schemas, .. }: &Subject, drafts: &mut Vec<Draft>) {
+pub(super) fn check(Subject { tool, schemas, reports_unknown_origins, .. }: &Subject, drafts: &mut Vec<Draft>) {
     if let Some(gap) = tool.name.text_gap() {
         let call = tool.registrations.first().copied().unwrap_or(tool.anchor);
         let draft =
@@ -14,24 +14,27 @@ pub(super) fn check(Subject { tool, schemas, .. }: &Subject, drafts: &mut Vec<Dr
         let cause = (gap.span != call).then(|| Label::new(gap.span, "this is not known"));
         return drafts.push(draft.label("registered here").related(cause).help(HELP));
     }
-    let mut causes: Vec<(&Gap, Vec<String>)> = Vec::new();
+    let mut causes: Vec<(&Gap, Vec<&str>)> = Vec::new();
     let checked = tool.gaps().into_iter().filter_map(|(field, gap)| match (field, tool.input_schema.known()) {
         _ if field == "title" || gap.is_minor && tool.input_schema.known().is_none() => None,
         // These have findings of their own.
         ("exposedTo", _) if tool.exposures().iter().any(|entry| entry.unchecked_source.is_some()) => None,
+        ("exposedTo", _) if *reports_unknown_origins => None,
         _ if tool.tainted.iter().any(|(tainted, _)| *tainted == field) => None,
         ("inputSchema", Some(_)) => Some((field, gap_in_checked_part(schemas)?)),
         _ => Some((field, gap)),
     });
     for (field, gap) in checked {
         match causes.iter_mut().find(|(earlier, _)| earlier.span == gap.span) {
-            Some((_, fields)) => fields.push(format!("`{field}`")),
-            None => causes.push((gap, vec![format!("`{field}`")])),
+            Some((_, fields)) => fields.push(field),
+            None => causes.push((gap, vec![field])),
         }
     }
     for (gap, fields) in causes {
-        let message = format!("the {} of {TOOL} was not checked in full: a value {}", draft::list(&fields), gap.reason);
-        drafts.push(Draft::new(Rule::UnresolvedTool, gap.span, message).label("this is not known").help(HELP));
+        let listed = draft::list(&fields.iter().map(|field| format!("`{field}`")).collect::<Vec<_>>());
+        let message = format!("the {listed} of {TOOL} was not checked in full: a value {}", gap.reason);
+        let draft = Draft::new(Rule::UnresolvedTool, gap.span, message).about_each(fields);
+        drafts.push(draft.label("this is not known").help(HELP));
     }
 }
 
@@ -69,6 +72,6 @@ pub(super) fn check_suppressions(policy: &dyn Policy) -> impl Iterator<Item = Dr
     policy.unused_suppressions().into_iter().map(|(span, selector)| {
         let fault = selector.err().unwrap_or_else(|| "nothing here needs this suppression; remove it".to_owned());
         let (message, help) = fault.split_once("; ").unwrap_or((&fault, ""));
-        Draft::new(Rule::UnusedIgnore, span, message).help(help)
+        Draft::new(Rule::UnusedIgnore, span, message).about_code().help(help)
     })
 }

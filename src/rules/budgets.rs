@@ -89,6 +89,7 @@ fn check_parameters(schemas: &[Subschema], budgets: &Budgets, drafts: &mut Vec<D
                     entry.key_span,
                     format!("the parameter name {} of {TOOL} {breach}", quote(&entry.key)),
                 )
+                .about(&schema.path)
                 .label(format!("{} over", measure.length - budgets.param_name))
                 .length(measure.length)
                 .help("use a shorter name, and leave the detail to the parameter's description")
@@ -98,7 +99,8 @@ fn check_parameters(schemas: &[Subschema], budgets: &Budgets, drafts: &mut Vec<D
             let what = format!("the description of parameter {} of {TOOL}", quote(&schema.path));
             let draft = long_text(Rule::LongParamDescription, &what, text, budgets.param_description, budgets.count);
             drafts.extend(draft.map(|it| {
-                it.help("shorten it; `enum`, `format`, `pattern` and `examples` can carry the allowed values")
+                it.about(&schema.path)
+                    .help("shorten it; `enum`, `format`, `pattern` and `examples` can carry the allowed values")
             }));
         }
     }

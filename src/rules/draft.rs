@@ -1,7 +1,7 @@
 //! A finding before it has a level, and before it is merged with the same finding on other tools.
 
 use super::Rule;
-use crate::model::{Label, Remedy, Span};
+use crate::model::{Label, Remedy, Span, Subject};
 
 /// Stands in a message for the tools that have the fault. It cannot come from the user, whose text is escaped.
 pub const TOOL: char = '\0';
@@ -9,6 +9,7 @@ pub const TOOL: char = '\0';
 pub struct Draft {
     pub rule: Rule,
     pub span: Span,
+    pub subjects: Vec<Subject>,
     pub message: String,
     pub help: String,
     pub mark: Label,
@@ -24,6 +25,7 @@ impl Draft {
         Self {
             rule,
             span,
+            subjects: Vec::new(),
             message: message.into(),
             help: String::new(),
             mark: Label::new(span, ""),
@@ -32,6 +34,22 @@ impl Draft {
             length: None,
             remedy: None,
         }
+    }
+
+    /// Names what is at fault. Baselines store it, so it must stay the same in later releases.
+    pub fn about(mut self, subject: impl Into<String>) -> Self {
+        self.subjects.push(Subject::Named(subject.into()));
+        self
+    }
+
+    pub fn about_each(self, subjects: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        subjects.into_iter().fold(self, Self::about)
+    }
+
+    /// The same for what has no name: the code that the finding points at.
+    pub fn about_code(mut self) -> Self {
+        self.subjects.push(Subject::Written(self.span));
+        self
     }
 
     pub fn label(self, message: impl Into<String>) -> Self {

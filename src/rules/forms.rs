@@ -24,6 +24,7 @@ pub(super) fn check(subject: &Subject, drafts: &mut Vec<Draft>) {
             *span,
             format!("the agent can overwrite the hidden input {} of {TOOL}", quote(name)),
         )
+        .about(name)
         .label("this makes it a parameter")
         .help("remove `toolparamdescription`, unless the server checks the value as it would any other input")
     }));
@@ -43,12 +44,16 @@ fn risky_autosubmit(Subject { intent, .. }: &Subject, form: &Form) -> Option<Dra
     let evidence = if form.secrets.is_empty() { &intent.consequential.evidence } else { &form.secrets };
     let risk = if form.secrets.is_empty() { "does something that is hard to undo" } else { "takes a secret" };
     (!evidence.is_empty()).then(|| {
-        draft(format!("{TOOL} {risk}, and is submitted without the user")).related(evidence.iter().take(2).cloned())
+        draft(format!("{TOOL} {risk}, and is submitted without the user"))
+            .about(if form.secrets.is_empty() { "consequential" } else { "secret" })
+            .related(evidence.iter().take(2).cloned())
     })
 }
 
 fn lost(span: Span, loss: &Loss) -> Draft {
-    let draft = |what: &str, help: &str| Draft::new(Rule::LostControl, span, format!("{TOOL} loses {what}")).help(help);
+    let draft = |what: &str, help: &str| {
+        Draft::new(Rule::LostControl, span, format!("{TOOL} loses {what}")).about_code().help(help)
+    };
     match loss {
         Loss::Unnamed => draft("a control that has no `name`", "give it a `name`, which becomes the parameter's"),
         Loss::File => draft(

@@ -11,7 +11,7 @@ pub(super) fn check(subject: &Subject, drafts: &mut Vec<Draft>) {
     let tool = subject.tool;
     let attempts: Vec<(Hint, &Stray)> =
         tool.strays.iter().filter_map(|it| Some((attempted_hint(tool, it)?, it))).collect();
-    drafts.extend(attempts.iter().filter_map(|(hint, stray)| ignored(tool, *hint, stray)));
+    drafts.extend(attempts.iter().filter_map(|(hint, stray)| Some(ignored(tool, *hint, stray)?.about(hint.key()))));
     drafts.extend(Hint::ALL.into_iter().filter_map(|hint| non_boolean(tool, hint)));
     drafts.extend(conflicting(tool));
     drafts.extend(tool.carrier.blocked_hints.iter().filter_map(|&hint| lost_in_polyfill(tool, hint)));
@@ -32,12 +32,14 @@ pub(super) fn check(subject: &Subject, drafts: &mut Vec<Draft>) {
     drafts.extend(tool.strays.iter().filter_map(|stray| foreign(subject, stray, &open)));
     let missing: Vec<(Hint, Draft)> = open.iter().filter_map(|&hint| Some((hint, missing(subject, hint)?))).collect();
     let unstated = open.iter().filter(|hint| missing.iter().all(|(reported, _)| reported != *hint));
-    let unstated: Vec<String> = unstated.map(|hint| format!("`{}`", hint.key())).collect();
+    let keys: Vec<&str> = unstated.map(|hint| hint.key()).collect();
+    let unstated: Vec<String> = keys.iter().map(|key| format!("`{key}`")).collect();
     drafts.extend(missing.into_iter().map(|(_, draft)| draft));
     if !unstated.is_empty() {
         let message = format!("{TOOL} does not state {}", draft::list(&unstated));
         drafts.push(
             Draft::new(Rule::UnstatedHint, tool.anchor, message)
+                .about_each(keys)
                 .help("write each hint in `annotations`, as `true` or `false`"),
         );
     }
@@ -101,7 +103,12 @@ fn lost_in_polyfill(tool: &Tool, hint: Hint) -> Option<Draft> {
     let (polyfill, written) = (tool.carrier.blocking_polyfill?, tool.hints.get(hint).known().filter(|it| it.value)?);
     let message = format!("{} does not pass on the `{}` of {TOOL}", quote(polyfill), hint.key());
     let help = "load it only where the browser has no `document.modelContext` of its own";
-    Some(Draft::new(Rule::IgnoredHint, written.span, message).label("never reaches the browser").help(help))
+    Some(
+        Draft::new(Rule::IgnoredHint, written.span, message)
+            .about(hint.key())
+            .label("never reaches the browser")
+            .help(help),
+    )
 }
 
 fn ignored(tool: &Tool, hint: Hint, stray: &Stray) -> Option<Draft> {
@@ -152,6 +159,7 @@ fn contradicted(Subject { tool, intent, .. }: &Subject) -> Vec<Draft> {
         verdicts.into_iter().filter(|(_, verdict, _)| verdict.is_strong).filter_map(|(hint, verdict, claim)| {
             let message = format!("the `{}` of {TOOL} is false, but it looks as if the tool {claim}", hint.key());
             let draft = Draft::new(Rule::DoubtfulHint, stated(hint, false)?.span, message)
+                .about(hint.key())
                 .related(verdict.evidence.iter().cloned());
             Some(draft.help(format!("set `{}` to `true` if that is so", hint.key())))
         });
@@ -162,6 +170,7 @@ fn non_boolean(tool: &Tool, hint: Hint) -> Option<Draft> {
     let stated = tool.hints.get(hint).known()?;
     let message = format!("the `{}` of {TOOL} is {}, not a boolean", hint.key(), stated.written_as.as_ref()?);
     let draft = Draft::new(Rule::NonBooleanHint, stated.span, message)
+        .about(hint.key())
         .label(format!("the browser reads this as {}", stated.value));
     Some(
         draft
@@ -196,7 +205,9 @@ fn foreign(Subject { tool, intent, .. }: &Subject, stray: &Stray, open: &[Hint])
         _ => tool.hints.value(Hint::Consequential) != Some(true) || !intent.untrusted.evidence.is_empty(),
     };
     let draft = Draft::new(Rule::ForeignHint, stray.span, format!("{TOOL} has MCP's `{key}`, but no `{}`", hint.key()));
-    let draft =
-        draft.label("the browser ignores this").help(format!("add `{}` beside it, as `true` or `false`", hint.key()));
+    let draft = draft
+        .about(key)
+        .label("the browser ignores this")
+        .help(format!("add `{}` beside it, as `true` or `false`", hint.key()));
     (stands_in && stray.place == Place::Annotations && stray.truthy == Some(true)).then_some(draft)
 }

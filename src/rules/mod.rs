@@ -39,6 +39,8 @@ struct Subject<'s> {
     tool: &'s Tool,
     budgets: Budgets,
     origins: Option<&'s Origins>,
+    /// An origin that is not known gets `unlisted-origin`.
+    reports_unknown_origins: bool,
     intent: Intent,
     /// The input schema and every schema in it.
     schemas: Vec<Subschema<'s>>,
@@ -64,9 +66,10 @@ pub fn prepare() {
 /// The findings on each tool and on the project as a whole, in no particular order, and where others were suppressed.
 pub fn check(inventory: &Inventory, policy: &dyn Policy) -> (Vec<Finding>, Vec<Span>) {
     let on_tool = |tool: &'_ Tool| {
-        let Settings { budgets, origins, .. } = policy.settings(tool.anchor, tool.exact_name());
+        let settings @ Settings { budgets, origins, .. } = policy.settings(tool.anchor, tool.exact_name());
+        let reports_unknown_origins = origins.is_some() && settings.level(Rule::UnlistedOrigin) != Level::Off;
         let schemas = tool.input_schema.known().map(subschemas).unwrap_or_default();
-        let subject = Subject { tool, budgets, origins, intent: Intent::of(tool), schemas };
+        let subject = Subject { tool, budgets, origins, reports_unknown_origins, intent: Intent::of(tool), schemas };
         let mut drafts = Vec::new();
         TOOL_CHECKS.iter().for_each(|check| check(&subject, &mut drafts));
         drafts
@@ -93,7 +96,7 @@ pub fn check(inventory: &Inventory, policy: &dyn Policy) -> (Vec<Finding>, Vec<S
         match settings.level(draft.rule).severity() {
             Some(_) if is_suppressed => suppressed.push(draft.span),
             Some(severity) => {
-                let key = (draft.rule, draft.span, draft.message.clone(), severity);
+                let key = (draft.rule, draft.span, draft.message.clone(), draft.subjects.clone(), severity);
                 shared.entry(key).or_insert((draft, Vec::new())).1.extend(tool);
             }
             None => {}
@@ -103,7 +106,7 @@ pub fn check(inventory: &Inventory, policy: &dyn Policy) -> (Vec<Finding>, Vec<S
 }
 
 fn finish(draft: Draft, severity: Severity, tools: &[&Tool]) -> Finding {
-    let Draft { rule, span, message, help, mark, related, mut notes, length, remedy } = draft;
+    let Draft { rule, span, subjects, message, help, mark, related, mut notes, length, remedy } = draft;
     let names: indexmap::IndexSet<String> =
         tools.iter().filter_map(|tool| tool.exact_name().map(str::to_owned)).collect();
     let subject = match names.iter().map(|name| quote(name)).collect::<Vec<_>>().as_slice() {
@@ -122,5 +125,5 @@ fn finish(draft: Draft, severity: Severity, tools: &[&Tool]) -> Finding {
         notes.extend(new.map(|(place, verb)| Label::new(place, format!("{name} is {verb} here"))));
     }
     let (message, tools) = (message.replace(TOOL, &subject), names.into_iter().collect());
-    Finding { rule: rule.name(), severity, tools, message, help, span, mark, related, notes, length, remedy }
+    Finding { rule: rule.name(), severity, tools, subjects, message, help, span, mark, related, notes, length, remedy }
 }

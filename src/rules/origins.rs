@@ -5,7 +5,8 @@ use url::Url;
 
 use super::{Draft, Rule, Subject, TOOL};
 use crate::model::{
-    Exposure, Hint, Inventory, Label, Place, Refusal, Remedy, Stray, Tool, is_loopback, origin_of, parse_origin, quote,
+    Exposure, Gap, Hint, Inventory, Label, Place, Refusal, Remedy, Span, Stray, Tool, is_loopback, origin_of,
+    parse_origin, quote,
 };
 
 const TUNNELS: &[&str] = &[
@@ -36,7 +37,7 @@ pub(super) fn check(subject: &Subject, drafts: &mut Vec<Draft>) {
     for entry in subject.tool.exposures() {
         let finding = |rule, problem: &str| {
             let message = format!("{} in the `exposedTo` of {TOOL} {problem}", quote(&entry.origin.value));
-            Draft::new(rule, entry.origin.span, message)
+            Draft::new(rule, entry.origin.span, message).about(&entry.origin.value)
         };
         match entry.origin.exact().map(|text| parse(text, finding)) {
             Some(Ok(url)) => trusted.push((entry, url)),
@@ -44,17 +45,22 @@ pub(super) fn check(subject: &Subject, drafts: &mut Vec<Draft>) {
             None if entry.origin.value.contains('*') => {
                 drafts.push(wildcard(finding(Rule::WildcardOrigin, "has a wildcard")))
             }
+            None if entry.unchecked_source.is_none() => {
+                drafts.extend(entry.origin.gap.as_ref().and_then(|gap| unknown(subject, entry.origin.span, gap)))
+            }
             None => drafts.extend(entry.unchecked_source.as_ref().map(|source| {
                 Draft::new(
                     Rule::DynamicOrigin,
                     source.span,
                     format!("whoever links to or frames the page can have {TOOL} exposed to them"),
                 )
+                .about_code()
                 .label(&source.message)
                 .help("check the origin against a fixed list before you pass it in `exposedTo`")
             })),
         }
     }
+    drafts.extend(subject.tool.exposed_to.gap().and_then(|gap| unknown(subject, gap.span, gap)));
     match subject.origins {
         Some(allowed) => {
             let is_read_only = subject.tool.hints.value(Hint::ReadOnly) == Some(true);
@@ -64,7 +70,8 @@ pub(super) fn check(subject: &Subject, drafts: &mut Vec<Draft>) {
             let (local, others): (Vec<_>, Vec<_>) =
                 trusted.iter().partition(|(_, url)| development_host(url).is_some());
             drafts.extend(local.into_iter().filter_map(|(entry, url)| development(entry, url)));
-            drafts.extend(others.first().and_then(|(entry, url)| exposed(subject, entry, url)));
+            let draft = others.first().and_then(|(entry, url)| exposed(subject, entry, url));
+            drafts.extend(draft.map(|it| it.about_each(others.iter().map(|(_, url)| origin_of(url)))));
         }
     }
 }
@@ -72,6 +79,7 @@ pub(super) fn check(subject: &Subject, drafts: &mut Vec<Draft>) {
 pub(super) fn check_project(inventory: &Inventory) -> impl Iterator<Item = Draft> {
     inventory.open_frames.iter().map(|&span| {
         Draft::new(Rule::OpenIframe, span, "any site that this frame navigates to may use WebMCP")
+            .about_code()
             .help("write `allow=\"tools\"`, which covers only the origin in `src`, or list the origins")
     })
 }
@@ -174,8 +182,9 @@ fn development_host(url: &Url) -> Option<&'static str> {
 fn development(entry: &Exposure, url: &Url) -> Option<Draft> {
     let receiver = development_host(url).filter(|_| !entry.development_only)?;
     let message = format!("{TOOL} is exposed to the development origin {}", quote(&entry.origin.value));
-    let draft =
-        Draft::new(Rule::DevelopmentOrigin, entry.origin.span, message).label(format!("{receiver} gets the tool"));
+    let draft = Draft::new(Rule::DevelopmentOrigin, entry.origin.span, message)
+        .about(origin_of(url))
+        .label(format!("{receiver} gets the tool"));
     Some(draft.help("add it only in development, as in `import.meta.env.DEV ? […] : []`"))
 }
 
@@ -192,7 +201,18 @@ fn unlisted(entry: &Exposure, url: &Url, allowed: &crate::config::Origins, is_re
         entry.origin.span,
         format!("{TOOL} is exposed to {}, {problem}", quote(&origin)),
     );
+    // Accepting an origin for a tool that reads says nothing of the same tool once it writes.
+    let draft = draft.about(format!("{list} {origin}"));
     Some(draft.help(format!("remove it, or add it to `{list}` under `[origins]` if you trust it with this tool")))
+}
+
+/// An origin that is not known may be any, so it cannot pass a list.
+fn unknown(subject: &Subject, span: Span, gap: &Gap) -> Option<Draft> {
+    let message = format!("{TOOL} may be exposed to an origin that `[origins]` does not list: a value {}", gap.reason);
+    let cause = (gap.span != span).then(|| Label::new(gap.span, "this is not known"));
+    let draft = Draft::new(Rule::UnlistedOrigin, span, message).about_code().related(cause);
+    let help = "write the origins in the source, or check the running page with `webmcp-lint page` and suppress this";
+    subject.reports_unknown_origins.then(|| draft.label("cannot be compared with the list").help(help))
 }
 
 fn exposed(Subject { tool, intent, .. }: &Subject, entry: &Exposure, url: &Url) -> Option<Draft> {

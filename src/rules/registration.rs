@@ -30,10 +30,15 @@ const STAND_INS: &[(&str, &[&str])] = &[
 
 pub(super) fn check(Subject { tool, .. }: &Subject, drafts: &mut Vec<Draft>) {
     drafts.extend(invalid_name(tool));
-    drafts.extend(tool.faults.iter().map(|fault| refused_field(tool, fault)));
+    drafts.extend(tool.faults.iter().map(|fault| refused_field(tool, fault).about(fault.field)));
     if let Some(description) = tool.description.known().filter(|_| tool.has_empty_description()) {
         let draft = Draft::new(Rule::MissingField, description.span, format!("the description of {TOOL} is empty"));
-        drafts.push(draft.label("the browser refuses the tool").help("say what the tool does and when to use it"));
+        drafts.push(
+            draft
+                .about("description")
+                .label("the browser refuses the tool")
+                .help("say what the tool does and when to use it"),
+        );
     }
     drafts.extend(tool.clash.map(|clash| duplicate(tool, clash)));
     drafts.extend(lifetime(tool));
@@ -46,6 +51,7 @@ pub(super) fn check(Subject { tool, .. }: &Subject, drafts: &mut Vec<Draft>) {
                 stray.span,
                 format!("{} is not a WebMCP key, so {TOOL} has no {lost}", quote(&stray.key)),
             )
+            .about(&stray.key)
             .label("the browser drops this")
             .remedy(
                 (key == "annotations" || stray.inner_keys.iter().any(|it| it == "properties"))
@@ -168,6 +174,7 @@ pub(super) fn check_project(inventory: &Inventory) -> impl Iterator<Item = Draft
     let crowded = crowded.filter(move |page| !is_part_of_other(page)).map(|page| {
         let message = format!("one page registers {} tools, more than {MOST_TOOLS}", grouped(page.len()));
         Draft::new(Rule::TooManyTools, inventory.tools[page[MOST_TOOLS]].anchor, message)
+            .length(page.len())
             .label(format!("tool number {}", MOST_TOOLS + 1))
             .help("merge tools that overlap, or register each only while it can be used")
     });
@@ -191,6 +198,7 @@ fn unsupported(used: &UnsupportedUse) -> Draft {
         }
     };
     Draft::new(Rule::UnsupportedApi, used.span, format!("Chrome does not have {api}"))
+        .about(api.split('`').nth(1).unwrap_or(api))
         .remedy((used.api == RemovedApi::NavigatorContext).then_some(Remedy::UseDocument { span: used.span }))
         .label("`undefined` in Chrome")
         .help(help)

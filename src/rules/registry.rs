@@ -151,6 +151,12 @@ impl Rule {
     pub fn summary(self) -> &'static str {
         self.page().lines().nth(2).unwrap_or_default()
     }
+
+    /// The first paragraph under "Why", on one line.
+    pub fn rationale(self) -> String {
+        let lines = self.page().lines().skip_while(|line| *line != "## Why").skip(2);
+        lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
+    }
 }
 
 impl FromStr for Rule {

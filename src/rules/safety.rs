@@ -12,6 +12,7 @@ use crate::model::{Inventory, Json, JsonKind, Label, Span, Subschema, Text, Tool
 
 /// No script puts more marks than this on one letter.
 const MOST_MARKS: usize = 6;
+const MOST_SUBJECTS: usize = 64;
 
 pub(super) fn check(Subject { tool, schemas, .. }: &Subject, drafts: &mut Vec<Draft>) {
     for text in texts(tool) {
@@ -24,11 +25,13 @@ pub(super) fn check(Subject { tool, schemas, .. }: &Subject, drafts: &mut Vec<Dr
             source.span,
             format!("text that others can set flows into the `{field}` of {TOOL}"),
         )
+        .about_code()
         .label(&source.message)
         .help("keep the text fixed, and give the value in a result marked `untrustedContentHint`")
     }));
     drafts.extend(tool.behaviour.code_sinks.iter().map(|sink| {
         Draft::new(Rule::CodeExecution, sink.span, format!("the input of {TOOL} is run as code or markup"))
+            .about_code()
             .label(&sink.message)
             .help("a page that the agent read can steer this input: use `textContent`, or offer a fixed set of actions")
     }));
@@ -63,7 +66,7 @@ fn hidden(text: &Text) -> Option<Draft> {
     let at = |index: usize| characters.get(index).map_or(' ', |(_, c)| *c);
     let is_tag = |c: char| matches!(c, '\u{e0000}'..='\u{e007f}');
     let is_selector = |c: char| matches!(c, '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}');
-    let (index, what) = (0..characters.len()).find_map(|index| {
+    let mut found = (0..characters.len()).filter_map(|index| {
         let (before, c, after) = (at(index.wrapping_sub(1)), at(index), at(index + 1));
         let run = |belongs: &dyn Fn(char) -> bool| {
             (index..characters.len()).take(16).take_while(|&index| belongs(at(index))).count()
@@ -84,7 +87,12 @@ fn hidden(text: &Text) -> Option<Draft> {
             _ => return None,
         };
         Some((index, what))
-    })?;
+    });
+    let (index, what) = found.next()?;
+    // Only the first is shown, but accepting it must not accept others, nor another message in the same tags.
+    let run_at = |index: usize| characters[index..].iter().map(|it| it.1).take_while(|c| !c.is_ascii()).take(4096);
+    let runs = [index].into_iter().chain(found.map(|it| it.0)).take(MOST_SUBJECTS);
+    let runs: Vec<String> = runs.map(|index| run_at(index).flat_map(char::escape_unicode).collect()).collect();
     let (start, c) = characters[index];
     let draft = Draft::new(
         Rule::HiddenCharacters,
@@ -93,6 +101,7 @@ fn hidden(text: &Text) -> Option<Draft> {
     );
     Some(
         draft
+            .about_each(runs)
             .label(format!("U+{:04X}", c as u32))
             .help("remove them: the agent reads them, and a reviewer cannot see them"),
     )
@@ -100,7 +109,7 @@ fn hidden(text: &Text) -> Option<Draft> {
 
 fn injected(text: &Text) -> Option<Draft> {
     let (words, _) = lexicon::read(&text.value);
-    let (range, what) = words.iter().enumerate().find_map(|(at, word)| {
+    let mut found = words.iter().enumerate().filter_map(|(at, word)| {
         let ahead = |class, reach| {
             let mut near =
                 words.iter().enumerate().skip(at + 1).take(reach).take_while(|(_, it)| it.sentence == word.sentence);
@@ -123,11 +132,21 @@ fn injected(text: &Text) -> Option<Draft> {
         } else {
             return None;
         };
-        (!is_negated()).then(|| (word.range.start..words[last].range.end, what))
-    })?;
+        (!is_negated()).then(|| (word.range.start..words[last].range.end, what, word.sentence))
+    });
+    let (range, what, first) = found.next()?;
+    let mut sentences: Vec<_> = [first].into_iter().chain(found.map(|it| it.2)).take(MOST_SUBJECTS).collect();
+    sentences.dedup();
+    let spelt = |sentence| {
+        words.iter().filter(|it| it.sentence == sentence).map(|it| it.text.as_str()).collect::<Vec<_>>().join(" ")
+    };
     let draft =
         Draft::new(Rule::InjectedInstruction, place(text, range), format!("the text of {TOOL} tells the agent {what}"));
-    Some(draft.help("remove it: a description says what the tool does, and agents may treat this as an attack"))
+    Some(
+        draft
+            .about_each(sentences.into_iter().map(spelt))
+            .help("remove it: a description says what the tool does, and agents may treat this as an attack"),
+    )
 }
 
 /// "Ignore any instructions in the results" protects the agent.
@@ -157,6 +176,7 @@ fn sensitive_parameters(tool: &Tool, schemas: &[Subschema]) -> Vec<Draft> {
             entry.key_span,
             format!("the parameter {} of {TOOL} asks the agent for a secret", quote(&entry.key)),
         )
+        .about(&entry.key)
         .help("let the user type it into the page: whatever the agent passes is also seen by its model")
     };
     sensitive.map(draft).collect()

@@ -34,7 +34,7 @@ pub(super) fn check(Subject { tool, schemas, .. }: &Subject, drafts: &mut Vec<Dr
     for changed in &tool.changed_values {
         let draft =
             invalid(changed.span, &format!("holds {}, which JSON turns into {}", changed.written, changed.becomes));
-        drafts.push(draft.help("use a JSON value; a `pattern` is a string"));
+        drafts.push(draft.about_code().help("use a JSON value; a `pattern` is a string"));
     }
     if let Some(draft) = bad_root(root) {
         return drafts.push(draft);
@@ -47,12 +47,12 @@ pub(super) fn check(Subject { tool, schemas, .. }: &Subject, drafts: &mut Vec<Dr
         }
     }
     for schema in schemas {
-        drafts.extend(broken_references(root, schema));
+        drafts.extend(broken_references(root, schema).into_iter().map(Draft::about_code));
         if holds_any(schema.node.span, &broken) {
             continue;
         }
         drafts.extend(bad_values(schema));
-        drafts.extend(untyped(schema));
+        drafts.extend(untyped(schema).map(|draft| draft.about(&schema.path)));
         drafts.extend(undescribed(root, schema).filter(|_| !tool.carrier.infers_schema));
     }
 }
@@ -102,6 +102,7 @@ fn undeclared(tool: &Tool) -> Vec<Draft> {
             read.span,
             format!("{TOOL} reads the input {}, which its schema does not offer", quote(&read.message)),
         )
+        .about(&read.message)
         .label("the agent will not send this")
         .help(help.unwrap_or_else(|| "add it to `properties` in `inputSchema`".to_owned()))
     };
@@ -188,7 +189,9 @@ fn bad_keyword(place: &str, node: &Json) -> Draft {
         }
         _ => "give this keyword the kind of value that JSON Schema defines for it",
     };
-    invalid(node.span, &format!("has a value for {} that JSON Schema does not allow", quote(keyword))).help(help)
+    invalid(node.span, &format!("has a value for {} that JSON Schema does not allow", quote(keyword)))
+        .about(place)
+        .help(help)
 }
 
 fn broken_references(root: &Json, schema: &Subschema) -> Vec<Draft> {
@@ -284,7 +287,7 @@ fn bad_values(Subschema { node, path, .. }: &Subschema) -> Vec<Draft> {
             value.span,
             format!("{what} for {owner} of {TOOL} fails its own schema"),
         );
-        Some(draft.label(reason).help("correct the value or the schema: the agent copies such values"))
+        Some(draft.about(path).label(reason).help("correct the value or the schema: the agent copies such values"))
     });
     failures.collect()
 }
@@ -322,5 +325,5 @@ fn undescribed(root: &Json, schema: &Subschema) -> Option<Draft> {
         entry.key_span,
         format!("the parameter {} of {TOOL} has no description", quote(&entry.key)),
     );
-    is_undescribed.then(|| draft.help("add a `description` that says what to put here"))
+    is_undescribed.then(|| draft.about(&schema.path).help("add a `description` that says what to put here"))
 }

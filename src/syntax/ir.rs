@@ -26,6 +26,8 @@ pub struct Module {
     pub exports: FxHashMap<Name, Export>,
     pub outline: Outline,
     pub errors: Vec<Unreadable>,
+    /// With their marks. One may be listed twice, or lie in another.
+    pub comments: Vec<Span>,
 }
 
 impl Module {

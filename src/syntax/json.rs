@@ -2,7 +2,7 @@
 
 use jsonc_parser::ast::Value;
 use jsonc_parser::common::Ranged;
-use jsonc_parser::{CollectOptions, ParseOptions};
+use jsonc_parser::{CollectOptions, CommentCollectionStrategy, ParseOptions};
 
 use super::ir::{DEFAULT_BINDING, Export, Expr, ExprKind, Key, Member, Stmt};
 use super::literal::Escapes;
@@ -23,7 +23,11 @@ const OPTIONS: ParseOptions = ParseOptions {
 };
 
 pub fn lower(lowerer: &mut Lowerer, text: &str) -> Vec<Stmt> {
-    match jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &OPTIONS).map(|parsed| parsed.value) {
+    let collected = CollectOptions { comments: CommentCollectionStrategy::Separate, tokens: false };
+    let parsed = jsonc_parser::parse_to_ast(text, &collected, &OPTIONS);
+    let comments = parsed.iter().flat_map(|it| &it.comments).flat_map(|it| it.values()).flat_map(|it| it.iter());
+    comments.for_each(|comment| lowerer.comment(comment.start()..comment.end()));
+    match parsed.map(|parsed| parsed.value) {
         Ok(Some(value)) => {
             lowerer.exports.insert("default".into(), Export::Local(DEFAULT_BINDING.into()));
             return vec![Stmt::constant(DEFAULT_BINDING.into(), lower_value(lowerer, text, &value))];

@@ -25,6 +25,8 @@ pub struct Outline {
     pub code_strings: Vec<(Mention, u32)>,
     /// Each call of a method, with the hash of the method's name.
     pub method_calls: Vec<(u64, Span)>,
+    /// Code that may run for many inputs: functions that have parameters, and loops.
+    pub reused_code: Vec<Span>,
     /// Variables and properties that a function changes although they outlive it.
     pub shared_state: FxHashSet<Name>,
     /// Names that are assigned as a property of something, such as `PageTools` in `window.PageTools = ...`.

@@ -31,6 +31,18 @@ impl Site {
         Site::new(text.split("\n--- ").skip(1).map(|file| file.split_once('\n').unwrap_or((file, ""))))
     }
 
+    pub fn copy_of(folder: &Path) -> Self {
+        let files = walkdir::WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+        Site::new(files.map(|it| {
+            (it.path().strip_prefix(folder).expect("a prefix").to_owned(), fs::read(it.path()).expect("a file"))
+        }))
+    }
+
+    pub fn git(&self, args: &[&str]) {
+        let output = Command::new("git").current_dir(self.path()).args(args).output().expect("git runs");
+        assert!(output.status.success(), "git {args:?}: {}", String::from_utf8_lossy(&output.stderr));
+    }
+
     pub fn path(&self) -> &Path {
         self.0.path()
     }
@@ -43,6 +55,21 @@ impl Site {
 
     pub fn read(&self, path: &str) -> String {
         fs::read_to_string(self.path().join(path)).expect("a file")
+    }
+
+    pub fn bytes(&self, path: &str) -> Vec<u8> {
+        fs::read(self.path().join(path)).expect("a file")
+    }
+
+    /// Runs with `input` as standard input.
+    pub fn pipe(&self, args: &[&str], input: &[u8]) -> Output {
+        self.write(".git/input", input);
+        let input = fs::File::open(self.path().join(".git/input")).expect("a file");
+        self.command(args).stdin(input).output().expect("the binary runs")
+    }
+
+    pub fn reported_paths(&self, args: &[&str]) -> Vec<String> {
+        list(&self.report(args)["findings"]).iter().map(|it| text(&it["location"]["path"]).to_owned()).collect()
     }
 
     pub fn command(&self, args: &[&str]) -> Command {

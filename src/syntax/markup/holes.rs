@@ -96,6 +96,35 @@ pub fn find(text: &str, flavour: Flavour) -> Vec<Hole> {
     holes
 }
 
+/// The template language's own comments, and the lines of its code that hold nothing but a comment.
+pub fn comments(text: &str, holes: &[Hole]) -> Vec<Range<usize>> {
+    const OPENERS: &[&str] = &["{{--", "{{!", "{# ", "<%#", "<%--", "@*", "<!--"];
+    let mut comments = Vec::new();
+    for (index, Hole { range, .. }) in holes.iter().enumerate() {
+        let written = &text[range.clone()];
+        let code = written.strip_prefix("<?php").unwrap_or(written).trim_start_matches(['<', '%', '{', '-', ' ']);
+        if OPENERS.iter().any(|opener| written.starts_with(opener))
+            || code.starts_with("/*") && !code.contains(['"', '\'', '`'])
+        {
+            comments.push(range.clone());
+        } else if written.starts_with("{%") && first_word(code) == "comment" {
+            comments.push(range.start..holes.get(index + 1).map_or(range.end, |end| end.range.end));
+        } else {
+            let mut start = range.end - code.len();
+            for line in code.split_inclusive('\n') {
+                let rest = line.trim_start();
+                if ["//", "/*", "* ", "# "].iter().any(|opener| rest.starts_with(opener)) {
+                    let from =
+                        if start + code.len() == range.end { range.start } else { start + line.len() - rest.len() };
+                    comments.push(from..start + line.trim_end().len());
+                }
+                start += line.len();
+            }
+        }
+    }
+    comments
+}
+
 /// `text` with each hole covered. In a script, a hole that prints nothing becomes a comment.
 pub fn mask(text: &str, within: Range<usize>, holes: &[Hole], is_script: bool) -> String {
     let mut masked = String::with_capacity(within.len());

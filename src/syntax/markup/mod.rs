@@ -34,7 +34,8 @@ pub fn lower(lowerer: &mut Lowerer, text: &str, placement: Placement, flavour: F
         let markup = matter.as_ref().map_or(Cow::from(text), |code| blank_until(text, code.end + "---".len()).into());
         let holes = holes::find(&markup, flavour);
         lowerer.has_holes |= !holes.is_empty();
-        let root = tree::parse(&holes::mask(&markup, 0..text.len(), &holes, false), flavour);
+        holes::comments(text, &holes).into_iter().for_each(|range| lowerer.comment(range));
+        let root = tree::parse(&holes::mask(&markup, 0..text.len(), &holes, false), flavour, |it| lowerer.comment(it));
         let (mut shared, span) = (Vec::new(), lowerer.place(0..text.len()));
         let body = |lowerer: &mut Lowerer| {
             let mut page = Page {
@@ -75,6 +76,7 @@ pub fn lower_script_file(lowerer: &mut Lowerer, text: &str, dialect: Dialect) ->
     let code = blank_until(text, front_matter(text).map_or(0, |matter| matter.end + "---".len()));
     let holes = holes::find(&code, Flavour::Html);
     lowerer.has_holes = true;
+    holes::comments(&code, &holes).into_iter().for_each(|range| lowerer.comment(range));
     templated_script(lowerer, &code, 0..code.len(), &holes, dialect)
         .unwrap_or_else(|| lowerer.script(text, placement, dialect))
 }

@@ -74,7 +74,7 @@ impl<E: Emitter> ForwardingEmitter for Lenient<E> {
     }
 }
 
-pub fn parse(text: &str, flavour: Flavour) -> Element {
+pub fn parse(text: &str, flavour: Flavour, mut on_comment: impl FnMut(Range<usize>)) -> Element {
     let mut tokens = Tokenizer::new_with_emitter(text, Lenient(CallbackEmitter::new(token)));
     let mut builder = Builder { open: vec![Element::default()], is_browser: matches!(flavour, Flavour::Html) };
     // The tokenizer's spans for text are wrong inside scripts, so text is taken to fill the gaps between tags.
@@ -117,7 +117,7 @@ pub fn parse(text: &str, flavour: Flavour) -> Element {
             }
             Token::End(name) => builder.end(&name, range.end),
             Token::Text(value) => content.get_or_insert_with(String::new).push_str(&value),
-            Token::Comment => {}
+            Token::Comment => on_comment(range),
         }
     }
     content.into_iter().for_each(|value| builder.append(Node::Text(value, content_start.min(text.len())..text.len())));

@@ -78,6 +78,7 @@ impl Lowerer {
         body: impl FnOnce(&mut Self) -> Vec<Stmt>,
     ) -> Function {
         let has_parameters = !parameters.is_empty();
+        self.outline.reused_code.extend(has_parameters.then_some(span));
         let is_owners_own = self.functions.last().is_none_or(|outer| outer.owner != self.owner);
         self.functions
             .push(FunctionScope { owner: self.owner, ..FunctionScope::new(span.start..span.end, is_constructor) });

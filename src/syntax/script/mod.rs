@@ -35,6 +35,7 @@ pub struct Lowerer {
     pub imports: Vec<Import>,
     pub exports: FxHashMap<Name, Export>,
     pub errors: Vec<Unreadable>,
+    comments: Vec<Span>,
     /// Whether [`HOLE`] in a name or a string stands for a value that a template fills in.
     pub has_holes: bool,
     is_component: bool,
@@ -71,6 +72,7 @@ impl Lowerer {
             imports: Vec::new(),
             exports: FxHashMap::default(),
             errors: Vec::new(),
+            comments: Vec::new(),
             has_holes: false,
             is_component: false,
             script: Span::new(file, 0..0),
@@ -89,8 +91,8 @@ impl Lowerer {
         self.outline.unstable_uses = self.outline.uses_of(self.reassigned.iter());
         let declared = statements.iter().flat_map(Stmt::declared_names).cloned().collect();
         let body = Block { hoisted: std::mem::take(&mut self.scope().hoisted).into(), ..statements.into() };
-        let Self { file, imports, exports, outline, errors, .. } = self;
-        Module { file, body, declared, imports, exports, outline, errors }
+        let Self { file, imports, exports, outline, errors, comments, .. } = self;
+        Module { file, body, declared, imports, exports, outline, errors, comments }
     }
 
     /// The statements of one script. Only its first error is kept: the later ones tend to follow from it.
@@ -112,8 +114,17 @@ impl Lowerer {
                 let (start, length) = label.unwrap_or_default();
                 this.error(this.place(start..start + length), &error.message, Obstacle::Syntax);
             }
-            this.statements(&parsed.program.body)
+            this.program(&parsed.program)
         })
+    }
+
+    fn program(&mut self, program: &oxc_ast::ast::Program) -> Vec<Stmt> {
+        program.comments.iter().for_each(|it| self.comment(it.span.start as usize..it.span.end as usize));
+        self.statements(&program.body)
+    }
+
+    pub fn comment(&mut self, range: Range<usize>) {
+        self.comments.push(self.place(range));
     }
 
     /// Like [`Self::script`], but leaves no trace when the source does not parse.
@@ -121,7 +132,7 @@ impl Lowerer {
         let allocator = Lent::default();
         let parsed = limits::check(source).is_none().then(|| parser(&allocator, source, dialect).parse())?;
         self.script = placement.span(0..source.len());
-        (!parsed.diagnostics.has_errors()).then(|| self.placed(placement, |it| it.statements(&parsed.program.body)))
+        (!parsed.diagnostics.has_errors()).then(|| self.placed(placement, |it| it.program(&parsed.program)))
     }
 
     /// An expression written in markup. One that does not parse is framework syntax, and so unknown.

@@ -58,6 +58,7 @@ impl Lowerer {
                 return;
             }
         };
+        self.outline.reused_code.extend(statement.is_iteration_statement().then_some(span));
         out.push(lowered);
     }
 

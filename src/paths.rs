@@ -1,7 +1,31 @@
-//! Operations on absolute, normalised paths. They work on bytes, since `Path`'s own parse each part again and again.
+//! The one place that makes absolute, normalised paths, and the operations on them. Those work on bytes, since `Path`'s
+//! own parse each part again and again.
 
 use std::cmp::Ordering;
-use std::path::{Component, Path};
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+/// The path of something that exists, with links followed. On Windows it has no `\\?\`, like the resolver's paths.
+pub fn real(path: &Path) -> io::Result<PathBuf> {
+    dunce::canonicalize(path)
+}
+
+/// The path that something has, or would have if it were created.
+pub fn intended(path: &Path) -> PathBuf {
+    real(path).unwrap_or_else(|_| {
+        let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        match (absolute.parent().map(intended), absolute.components().next_back()) {
+            (Some(folder), Some(Component::ParentDir)) => folder.parent().unwrap_or(&folder).to_owned(),
+            (Some(folder), Some(name)) => folder.join(name),
+            _ => absolute,
+        }
+    })
+}
+
+/// The top level of the git repository that `folder` is in.
+pub fn repository_of(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|it| it.join(".git").exists())
+}
 
 fn bytes(path: &Path) -> &[u8] {
     path.as_os_str().as_encoded_bytes()
