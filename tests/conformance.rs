@@ -4,16 +4,12 @@ mod common;
 
 use std::fs;
 
+use common::projects::cases;
 use common::{Site, assert_no_faults, command_in, list, repository, rules_of, text};
 use serde_json::{Map, Value, json};
 
 const REFUSALS: &[&str] = &["invalid-name", "missing-field", "invalid-field", "duplicate-name", "insecure-origin"];
 const MAY_MEAN_REFUSAL: &[&str] = &["wildcard-origin", "malformed-origin", "unsupported-api"];
-
-fn cases(name: &str) -> Vec<Value> {
-    let lines = fs::read_to_string(repository().join("fixtures").join(name)).expect("the fixture");
-    lines.lines().map(|line| serde_json::from_str(line).expect("a case")).collect()
-}
 
 /// The tools that the browser would list, in the form of a recording.
 fn as_listed(tools: &[Value]) -> Vec<Value> {

@@ -1,34 +1,12 @@
 //! Small projects from `tests/projects/*.txt`, each with the tools and the findings that it must give.
-//!
-//! A case starts with `=== what it shows`, then `tools:` and `rules:` lines, then its files as [`Site::of`] takes them.
-//! A tool is `name`, or `name=description`; `?` after the name says that a field is unknown. A missing line is not
-//! checked, and `rules:` lists every rule that fires. `TOOL(name)` stands for a clean read-only tool, and `REGISTER` for
-//! `document.modelContext.registerTool`.
 
 mod common;
 
-use common::{Site, assert_no_faults, list, text};
+use common::projects::{Project, projects};
+use common::{assert_no_faults, list, text};
 
-fn expand(files: &str) -> String {
-    let mut parts = files.split("TOOL(");
-    let start = parts.next().unwrap_or_default().to_owned();
-    let expanded = parts.fold(start, |done, part| {
-        let (name, rest) = part.split_once(')').expect("a closing bracket");
-        format!("{done}{{ name: '{name}', description: 'Tells of {name}.', annotations: {{ readOnlyHint: true }}, execute: () => 1 }}{rest}")
-    });
-    expanded.replace("REGISTER", "document.modelContext.registerTool")
-}
-
-fn fault(case: &str) -> Option<String> {
-    let (title, mut rest) = case.split_once('\n').expect("a title");
-    let mut header = |key: &str| {
-        let (line, after) = rest.strip_prefix(key)?.split_once('\n')?;
-        rest = after;
-        Some(line.split(" | ").map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect::<Vec<_>>())
-    };
-    let (tools, rules) = (header("tools:"), header("rules:"));
+fn fault(Project { title, tools, rules, site }: Project) -> Option<String> {
     assert!(tools.is_some() || rules.is_some(), "{title} checks nothing");
-    let site = Site::of(&expand(rest));
     let with_descriptions = tools.iter().flatten().any(|tool| tool.contains('='));
     let shown = |tool: &serde_json::Value| {
         let mark = if list(&tool["unknown"]).is_empty() { "" } else { "?" };
@@ -43,36 +21,36 @@ fn fault(case: &str) -> Option<String> {
     (!holds).then(|| format!("{title}: tools {found:?}, rules {fired:?}"))
 }
 
-fn check(cases: &str) {
-    assert_no_faults(format!("\n{cases}").split("\n=== ").skip(1).map(fault));
+fn check(name: &str) {
+    assert_no_faults(projects(name).into_iter().map(fault));
 }
 
 #[test]
 fn values() {
-    check(include_str!("projects/values.txt"));
+    check("values");
 }
 
 #[test]
 fn routes_to_the_browser() {
-    check(include_str!("projects/routes.txt"));
+    check("routes");
 }
 
 #[test]
 fn libraries() {
-    check(include_str!("projects/libraries.txt"));
+    check("libraries");
 }
 
 #[test]
 fn markup() {
-    check(include_str!("projects/markup.txt"));
+    check("markup");
 }
 
 #[test]
 fn findings() {
-    check(include_str!("projects/findings.txt"));
+    check("findings");
 }
 
 #[test]
 fn hints() {
-    check(include_str!("projects/hints.txt"));
+    check("hints");
 }

@@ -1,6 +1,9 @@
 //! Runs the binary on a project that is written to a temporary folder.
 #![allow(dead_code, reason = "each test binary uses its own part of this")]
 
+pub mod outline;
+pub mod projects;
+
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
