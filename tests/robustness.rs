@@ -82,7 +82,7 @@ fn a_file_past_a_limit_on_size_is_a_finding_only_if_it_mentions_webmcp() {
     assert!(message(&comment, 65, &script("")).ends_with("larger than 32 MiB"));
     assert_eq!(message(&comment, 65, ""), "");
     assert!(message(&" ".repeat(1 << 20), 64, "modelContext").ends_with("larger than 32 MiB"));
-    assert!(message("()=>1;", 1 << 20, &script("")).ends_with("more than 6 million words and signs"));
+    assert!(message("()=>1;", 1 << 20, &script("")).ends_with("more than 6 million tokens"));
 }
 
 #[test]

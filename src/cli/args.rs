@@ -6,7 +6,7 @@ use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, Args, ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
-use crate::rules::{Level, Rule, Selector};
+use crate::config::{Level, Rule, Selector};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -92,7 +92,7 @@ pub enum Command {
         format: ToolsFormat,
     },
     /// Lint running pages in Chrome or Chromium
-    Page(Page),
+    Page(PageArgs),
     /// Run as a language server, on standard input and output
     Server {
         /// Has no effect; some editors always pass it
@@ -136,7 +136,7 @@ pub struct Lint {
 }
 
 #[derive(Args)]
-pub struct Page {
+pub struct PageArgs {
     /// Addresses to open. A folder or an HTML file is served on loopback
     #[arg(value_name = "URL", required = true)]
     pub targets: Vec<String>,

@@ -10,7 +10,7 @@ use crate::error::Error;
 use crate::fix::{self, Change, Changes, Fixer};
 use crate::project::{Overlays, Project, project_root};
 use crate::report::{counted, diff};
-use crate::{paths, save};
+use crate::{files, paths};
 
 /// What the user named.
 struct Input {
@@ -108,7 +108,7 @@ impl Session {
     fn save(&self, input: &Input, project: &Project, changes: &Changes) -> Status {
         let (mut errors, mut fixes) = (Vec::new(), 0);
         for (path, change) in changes {
-            let write = |[_, new]: [Vec<u8>; 2]| save::replace(path, &new).map_err(|it| not_fixed(project, path, it));
+            let write = |[_, new]: [Vec<u8>; 2]| files::replace(path, &new).map_err(|it| not_fixed(project, path, it));
             match input.versions(project, path, change).and_then(write) {
                 Ok(()) => fixes += change.fixes,
                 Err(error) => errors.push(error),

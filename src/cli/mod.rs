@@ -16,12 +16,12 @@ use clap::{ColorChoice, CommandFactory};
 use rayon::ThreadPool;
 
 use crate::config::{Config, Configs, Globs};
+use crate::config::{Level, Selector};
 use crate::error::Error;
 use crate::lint::Analysis;
 use crate::model::escape_controls;
 use crate::project::{Overlays, Request};
 use crate::report::{Palette, json, manual, markdown, pretty, table};
-use crate::rules::{Level, Selector};
 use crate::{panics, paths};
 use args::{Cli, Command, Shared, ToolsFormat};
 
@@ -44,7 +44,7 @@ struct Session {
 pub fn main() -> ExitCode {
     panics::print_as_text();
     // Threads start, and build the table of libraries, while the arguments are read.
-    let workers = start_workers().inspect(|workers| workers.spawn(crate::extract::prepare));
+    let workers = start_workers().inspect(|workers| workers.spawn(crate::discover::prepare));
     let Cli { command, lint, mut shared } = Cli::from_command_line();
     // An editor opens any file, and must agree with a full run about which ones count.
     shared.force_exclude |= matches!(command, Some(Command::Server { .. }));

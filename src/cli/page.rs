@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::args::{Format, Page, ToolsFormat};
+use super::args::{Format, PageArgs, ToolsFormat};
 use super::{Session, Status, progress, remark};
 use crate::browser::{self, Options};
 use crate::error::Error;
@@ -10,7 +10,7 @@ use crate::lint::Analysis;
 use crate::paths;
 
 impl Session {
-    pub(super) fn page(&self, page: &Page) -> Result<Status, Error> {
+    pub(super) fn page(&self, page: &PageArgs) -> Result<Status, Error> {
         let listing = match page.reporting.format {
             _ if !page.list => None,
             Format::Pretty | Format::Concise => Some(ToolsFormat::Table),
@@ -30,7 +30,7 @@ impl Session {
     }
 
     /// The inner error does not keep the findings from being reported.
-    fn analyse_pages(&self, page: &Page) -> Result<(Analysis, Option<Error>), Error> {
+    fn analyse_pages(&self, page: &PageArgs) -> Result<(Analysis, Option<Error>), Error> {
         let configs = self.configs()?;
         let served =
             page.targets.iter().find(|it| !browser::is_address(it)).and_then(|it| paths::real(Path::new(it)).ok());

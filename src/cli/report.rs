@@ -6,17 +6,17 @@ use std::path::Path;
 use super::args::{FailOn, Format, Reporting};
 use super::{Session, Status, remark};
 use crate::error::Error;
+use crate::files;
 use crate::lint::{Analysis, Baseline, Outcome};
 use crate::model::{Finding, Severity};
-use crate::project::{Exclusion, read_text};
+use crate::project::Exclusion;
 use crate::report::{Palette, Report, concise, counted, github, gitlab, is_report, json, pretty, sarif};
-use crate::save;
 
 impl Reporting {
     /// Checks the files that the flags name before any work is done, and gives the baseline.
     pub(super) fn prepare(&self) -> Result<Option<Baseline>, Error> {
         if let Some(path) = self.output.as_deref().filter(|path| has_contents(path))
-            && !is_report(&read_text(path).map_err(|cause| Error::unreadable(path, cause))?)
+            && !is_report(&files::read_text(path).map_err(|cause| Error::unreadable(path, cause))?)
         {
             let message = format!("--output would replace {}, which is not a report of webmcp-lint", path.display());
             return Err(Error::new(message).with_help(Some("name another file, or delete this one first".to_owned())));
@@ -53,7 +53,7 @@ impl Session {
             let report = Report { project: &analysis.project, findings: &outcome.findings, summary: &summary };
             let mut contents = Vec::new();
             let written = write(&mut contents, flags.format, &report, Palette { is_coloured: false });
-            written.and_then(|()| save::replace(path, &contents)).map_err(|cause| unwritable(path, &cause))?;
+            written.and_then(|()| files::replace(path, &contents)).map_err(|cause| unwritable(path, &cause))?;
         }
         let format = if flags.output.is_some() { Format::Pretty } else { flags.format };
         let is_quiet = flags.quiet && matches!(format, Format::Pretty | Format::Concise | Format::Github);
@@ -108,7 +108,7 @@ fn write(out: &mut dyn Write, format: Format, report: &Report, palette: Palette)
 fn write_baseline(path: &Path, analysis: &Analysis, outcome: &Outcome) -> Result<Status, Error> {
     let mut baseline = if has_contents(path) { Baseline::read(path)? } else { Baseline::empty(path)? };
     let refused = baseline.record(&analysis.project, &outcome.findings);
-    save::replace(path, baseline.to_text().as_bytes()).map_err(|cause| unwritable(path, &cause))?;
+    files::replace(path, baseline.to_text().as_bytes()).map_err(|cause| unwritable(path, &cause))?;
     remark(&format!("Wrote {} to {}.", counted(outcome.findings.len() - refused.len(), "finding"), path.display()));
     for finding in refused {
         let path = analysis.project.display(&analysis.project.file(finding.span.file).path);

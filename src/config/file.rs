@@ -6,12 +6,11 @@ use std::path::Path;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::{Budgets, Config, Globs, Origins, Override};
+use super::{Budgets, Config, Globs, Level, Origins, Override, Selector};
 use crate::error::{Error, Place, suggestion};
-use crate::extract::Library;
+
+use crate::files::read_text;
 use crate::model::{Unit, origin_of, parse_origin, quote};
-use crate::project::read_text;
-use crate::rules::{Level, Selector};
 
 /// The configuration of webmcp-lint.
 #[derive(Default, Deserialize)]
@@ -30,14 +29,14 @@ struct File {
     rules: IndexMap<Selector, Level>,
     overrides: Vec<OverrideEntry>,
     wrappers: Vec<Wrapper>,
-    page: Page,
+    page: PageSettings,
 }
 
 /// For `webmcp-lint page --run`.
 #[derive(Default, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
-struct Page {
+struct PageSettings {
     /// The input for each named tool. A tool named here is called even if it changes data.
     inputs: super::Inputs,
     /// Requests that read-only tools may send besides GET and HEAD, such as `POST /api/search` or `WS /live`.
@@ -94,12 +93,12 @@ struct OverrideEntry {
 }
 
 /// A package's function that registers the tool, or the array of tools, that it is given.
-#[derive(Deserialize)]
+#[derive(Debug, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-struct Wrapper {
-    module: String,
-    export: String,
+pub struct Wrapper {
+    pub module: String,
+    pub export: String,
 }
 
 #[derive(Deserialize)]
@@ -189,7 +188,7 @@ impl File {
             origins: self.origins.map(|lists| Origins { read: origins(lists.read), write: origins(lists.write) }),
             levels: levels(self.rules),
             overrides: overrides.collect::<Result<_, Error>>()?,
-            wrappers: self.wrappers.into_iter().map(|it| Library::configured(it.module, it.export)).collect(),
+            wrappers: self.wrappers,
             page_requests: names(&self.page.allow)?,
             page_inputs: self.page.inputs,
         })

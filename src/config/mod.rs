@@ -1,6 +1,7 @@
 //! Configuration files, and which one governs a folder.
 
 mod file;
+mod rules;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,10 +10,10 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use crate::cache::Cache;
 use crate::error::Error;
-use crate::extract::Library;
+
 use crate::model::Unit;
-use crate::rules::{Level, Rule, Selector};
-use file::BudgetChanges;
+use file::{BudgetChanges, Wrapper};
+pub use rules::{GROUPS, Level, Rule, Selector};
 
 pub const FILE_NAME: &str = "webmcp-lint.toml";
 
@@ -30,7 +31,7 @@ pub struct Config {
     /// A later entry wins.
     pub levels: Vec<(Selector, Level)>,
     pub overrides: Vec<Override>,
-    pub wrappers: Vec<Library>,
+    pub wrappers: Vec<Wrapper>,
     pub page_inputs: Inputs,
     /// The requests that `page --run` lets a read-only tool send, each as `METHOD address`.
     pub page_requests: GlobSet,

@@ -1,17 +1,13 @@
 //! JSON files that list tools.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
-
-use super::library::MANIFEST;
-use super::page::Page;
-use super::register::Route;
-use crate::eval::{Doubt, Evaluator, Item, Kind, Reason, Slot, Value};
+use crate::eval::{Condition, Evaluator, Item, Kind, Reason, Slot, Value};
+use crate::extract::host::Discovery;
+use crate::extract::host::register::Route;
+use crate::extract::libraries::MANIFEST;
 use crate::model::{Hint, Source, Span};
-use crate::project::{File, Listed, Project};
-use crate::syntax::Language;
+use crate::project::File;
 
 /// How sure it is that a JSON file is a manifest.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,30 +18,11 @@ pub enum Claim {
     Possible,
 }
 
-pub fn claim(project: &Project, file: &Listed, code_folders: &FxHashSet<&Path>) -> Option<Claim> {
-    let name = Some(file).filter(|it| it.language == Language::Json)?.path.file_name()?.to_str()?.to_ascii_lowercase();
-    let folder = file.path.parent()?;
-    let is_declared = file.is_configured_manifest
-        || name == "webmcp.json"
-        || name.ends_with(".webmcp.json")
-        || name.starts_with("webmcp") && folder.ends_with(".well-known")
-        || folder.ends_with(".well-known/webmcp");
-    let is_for_evals = || {
-        file.path.iter().any(|part| part == "webmcp-evals")
-            || folder.join("evals.json").exists()
-            || project.dependency_version(&file.path, "webmcp-evals").is_some()
-    };
-    let is_possible = file.is_named
-        || name == "tools.json" && code_folders.contains(folder)
-        || name.ends_with("schema.json") && is_for_evals();
-    is_declared.then_some(Claim::Declared).or(is_possible.then_some(Claim::Possible))
-}
-
-pub fn read<'a>(page: &Page<'a>, evaluator: &mut Evaluator<'a>, file: &File) {
+pub fn read<'a>(host: &Discovery<'a>, evaluator: &mut Evaluator<'a>, file: &File) {
     let span = Span::new(file.id, 0..0);
     let namespace = evaluator.namespace_of(file.module(), span);
     let root = evaluator.get(&namespace, "default", span);
-    let is_declared = page.search.manifests.get(&file.id) == Some(&Claim::Declared);
+    let is_declared = host.plan.claim(file.id) == Some(Claim::Declared);
     let Some(entries) = entries(evaluator, &root, is_declared, span) else { return };
     for entry in entries {
         let options = entry.with(Value::Undefined);
@@ -59,19 +36,19 @@ pub fn read<'a>(page: &Page<'a>, evaluator: &mut Evaluator<'a>, file: &File) {
             is_register_tool: false,
         };
         match listed_source(evaluator, &entry) {
-            // A listing holds the tools of every page, so its names may repeat.
+            // A listing holds the tools of every host, so its names may repeat.
             Some(source) => {
-                let doubt = Some(Doubt::Open(Value::Undefined.as_cause(evaluator.arena, entry.span)));
-                let first = page.state.borrow().visit.registrations.len();
-                evaluator.within(doubt, |evaluator| page.record_all(evaluator, &route, &[entry]));
-                for registration in page.state.borrow_mut().visit.registrations.iter_mut().skip(first) {
+                let guard = Some(Condition::Open(Value::Undefined.as_cause(evaluator.arena, entry.span)));
+                let first = host.state.borrow().run.registrations.len();
+                evaluator.within(guard, |evaluator| host.record_all(evaluator, &route, &[entry]));
+                for registration in host.state.borrow_mut().run.registrations.iter_mut().skip(first) {
                     Arc::make_mut(&mut registration.tool)
-                        .carrier
+                        .wrapper
                         .blocked_hints
                         .extend(Hint::ALL.into_iter().filter(|_| source == "form"));
                 }
             }
-            None => page.record_all(evaluator, &route, &[entry]),
+            None => host.record_all(evaluator, &route, &[entry]),
         }
     }
 }

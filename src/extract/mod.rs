@@ -1,150 +1,16 @@
-//! Finds the tools in a project. This is the only place that knows both WebMCP and code.
+//! Runs one entry file, and reads the tools that it registers. This is where WebMCP and the frameworks are known. It
+//! records facts, which `rules` judges, and `discover` decides which files it runs.
 
-mod api;
 mod behaviour;
-mod bundles;
-mod callers;
-mod compatibility;
-mod definition;
-mod effects;
-mod embedded;
-mod fallback;
-mod forms;
-mod frameworks;
-mod globals;
-mod helpers;
-mod inventory;
-mod library;
+pub mod forms;
+mod host;
+mod libraries;
 mod manifest;
-mod memory;
-mod origins;
-mod page;
-mod pool;
-mod reader;
-mod register;
-mod search;
-mod signal_form;
+mod run;
+mod schemas;
 mod taint;
-mod zod;
 
-use std::path::Path;
-use std::sync::Arc;
-
-use rayon::prelude::*;
-use rustc_hash::FxHashSet;
-
-use crate::model::{Inventory, Tool, Unreadable};
-use crate::project::{File, Listed, Project};
-use crate::syntax::Language;
-use library::Libraries;
-pub use library::Library;
-use manifest::Claim;
-pub use memory::Memory;
-use page::Visit;
-use search::Search;
-
-/// Groups of words that the scan looks for. A word in an earlier group hides a shorter one that it starts with.
-const MCP_SERVER: usize = 0;
-pub const WEBMCP: usize = 1;
-/// MCP servers and editors have a `registerTool` too, so these count only in a project that uses WebMCP.
-const METHOD: usize = 2;
-const POLYFILL: usize = 3;
-/// The word that the caller asks to have noted, since the scan is the only pass over every file.
-pub const EXTRA: usize = 4;
-
-/// Parts of those words that other code seldom holds. They only speed the scan.
-const CLUES: &[&str] =
-    &["lContext", "bmcp", "-mcp", "@mcp", "McpT", "bMCP", "olname", "oldesc", "olDesc", "ls *", "rTool", "deContext"];
-
-/// Builds what [`scan`] needs of no particular project.
-pub fn prepare() {
-    Libraries::new(&[]);
-}
-
-/// Prepares a project for [`extract`], and says whether it mentions WebMCP at all.
-pub fn scan(project: &mut Project, extra_word: &str) -> bool {
-    let configs = project.configs.clone();
-    let groups = [
-        vec!["odelContextProtocol", "@modelcontextprotocol/s"],
-        webmcp_words(&Libraries::new(&configs)),
-        vec![".registerTool", ".provideContext"],
-        compatibility::POLYFILLS.to_vec(),
-        vec![extra_word],
-    ];
-    project.scan(&groups, CLUES, WEBMCP);
-    project.listed.iter().any(|file| file.mentions.has(WEBMCP))
-}
-
-fn webmcp_words<'l>(libraries: &Libraries<'l>) -> Vec<&'l str> {
-    [libraries.mentions(), vec![api::MENTION], forms::MENTIONS.to_vec()].concat()
-}
-
-pub fn extract(project: &Project, memory: &Memory) -> Inventory {
-    let libraries = Libraries::new(&project.configs);
-    let paths = |keep: &dyn Fn(&Listed) -> bool| {
-        project.listed.iter().filter(|it| keep(it)).map(|it| it.path.as_path()).collect::<Vec<&Path>>()
-    };
-    let code = paths(&|file| file.mentions.has(WEBMCP));
-    let helpers = paths(&|it| {
-        !code.is_empty() && it.mentions.has(METHOD) && !it.mentions.has(WEBMCP) && !it.mentions.has(MCP_SERVER)
-    });
-    let seeds: Vec<Arc<File>> = code.par_iter().chain(&helpers).map(|path| project.open(path)).collect();
-    let code_folders = code.iter().filter_map(|path| path.parent()).collect();
-    let claimed =
-        |file: &Listed| manifest::claim(project, file, &code_folders).map(|claim| (project.open(&file.path).id, claim));
-
-    let mut search = Search::new(project, &libraries, project.listed.iter().filter_map(claimed).collect(), memory);
-    let visits = search.run(&seeds);
-    let visits: Vec<&Visit> = visits.values().map(Arc::as_ref).collect();
-    let registrations = inventory::real_registrations(&visits);
-    let polyfilled = paths(&|it| it.mentions.has(POLYFILL));
-    let mut unsupported = compatibility::dependencies(project, &visits, &registrations, &polyfilled);
-    let mut tools = inventory::distinct_tools(&registrations);
-    tools.extend(inventory::unreached(&search, &visits, &tools));
-    let mut tools = fallback::resolve(&search, inventory::merge(&search, tools));
-    inventory::drop_insides_of_libraries(project, &mut tools);
-    let bundles = bundles::drop_repeats(project, &mut tools);
-    unsupported.retain(|used| !bundles.contains(&used.span.file));
-    compatibility::note_blocked_hint(project, &polyfilled, &mut tools);
-    let unreadable = unreadable(&search, &seeds[..code.len()], &visits, &tools, &webmcp_words(&libraries));
-    let open_frames = visits.iter().flat_map(|visit| visit.open_frames.clone()).collect();
-    let comments = visits.iter().flat_map(|visit| visit.comments.clone()).collect();
-    let (pages, bundles) = (inventory::pages(&visits, &tools), bundles.into_iter().collect());
-    Inventory { pages, tools, open_frames, unsupported, unreadable, comments, bundles }
-}
-
-/// What does not parse in the files that mention WebMCP, in manifests, and in the files that a tool depends on.
-fn unreadable(
-    search: &Search,
-    code: &[Arc<File>],
-    visits: &[&Visit],
-    tools: &[Tool],
-    words: &[&str],
-) -> Vec<Unreadable> {
-    let project = search.project;
-    let mut found: Vec<Unreadable> = visits.iter().flat_map(|visit| visit.unreadable.clone()).collect();
-    for file in code {
-        let is_about_tools = |error: &&Unreadable| {
-            !matches!(file.language, Language::Markup(_))
-                || error.script.range().is_empty()
-                || words.iter().any(|word| file.source.slice(error.script.range()).contains(word))
-        };
-        found.extend(file.module().errors.iter().filter(is_about_tools).cloned());
-    }
-    let is_manifest = |file: &File, claim| {
-        claim == Claim::Declared || ["\"tools\"", "\"inputSchema\""].iter().any(|key| file.source.holds(key))
-    };
-    let manifests = search
-        .manifests
-        .iter()
-        .map(|(&id, &claim)| (project.file(id), claim))
-        .filter(|(file, claim)| is_manifest(file, *claim));
-    let gaps = tools.iter().flat_map(Tool::gaps).map(|(_, gap)| gap.span);
-    let used: FxHashSet<_> = tools.iter().flat_map(Tool::spans).chain(gaps).map(|span| span.file).collect();
-    let needed =
-        used.into_iter().map(|id| project.file(id)).filter(|file| !matches!(file.language, Language::Markup(_)));
-    found.extend(manifests.map(|(file, _)| file).chain(needed).flat_map(|file| file.module().errors.clone()));
-    found.sort();
-    found.dedup();
-    found
-}
+pub use host::{api, embedded, run};
+pub use libraries::{AUTO_IMPORTS, Libraries, Library, POLYFILLS};
+pub use manifest::Claim;
+pub use run::{Inputs, Plan, Providers, Registration, RemovedUse, Run};

@@ -8,11 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{Identity, Outcome};
 use crate::cache::Cache;
+use crate::config::Rule;
 use crate::error::Error;
+use crate::files::read_text;
 use crate::model::{Finding, quote};
 use crate::paths;
-use crate::project::{Project, read_text};
-use crate::rules::Rule;
+use crate::project::Project;
 
 const VERSION: u32 = 2;
 

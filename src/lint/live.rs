@@ -10,9 +10,9 @@ use super::Analysis;
 use super::places::{Places, Replica};
 use crate::browser::{Call, Frame};
 use crate::config::Configs;
+use crate::config::{Level, Selector};
 use crate::model::{Behaviour, Effect, EffectKind, Output, Source, Span, Tool};
 use crate::project::{Overlays, Project};
-use crate::rules::{Level, Selector};
 
 /// Scripts, and comments, which may quote one. The browser escapes `<` in text and attributes when it writes them out.
 static SCRIPT: LazyLock<Regex> =

@@ -13,11 +13,12 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::config::{Config, Configs, Settings};
+use crate::config::{Level, Rule, Selector};
+use crate::discover::{self, RunCache};
 use crate::error::Error;
-use crate::extract::{self, Memory};
 use crate::model::{FileId, Finding, Inventory, Severity, Span, Tool};
 use crate::project::{Exclusion, File, Project, Request};
-use crate::rules::{self, Level, Policy, Rule, Selector};
+use crate::rules::{self, Policy};
 use crate::syntax::Language;
 pub use baseline::Baseline;
 pub use identity::{Identity, digest};
@@ -28,7 +29,7 @@ use suppression::{Reach, Suppression};
 pub struct Analysis {
     pub project: Project,
     configs: Arc<Configs>,
-    memory: Memory,
+    cache: RunCache,
     inventory: Inventory,
     /// For each registering call, where its tool is named. Nothing if it registers several.
     sole_tools: FxHashMap<Span, Option<Span>>,
@@ -73,11 +74,11 @@ impl Analysis {
     }
 
     fn of(mut project: Project, configs: Arc<Configs>, flags: Vec<(Selector, Level)>) -> Self {
-        if extract::scan(&mut project, MARKER) {
+        if discover::scan(&mut project, MARKER) {
             rules::prepare();
         }
-        let (memory, inventory, sole_tools, files) = Default::default();
-        let mut analysis = Self { project, configs, memory, inventory, sole_tools, files, flags, live: None };
+        let (cache, inventory, sole_tools, files) = Default::default();
+        let mut analysis = Self { project, configs, cache, inventory, sole_tools, files, flags, live: None };
         analysis.update();
         analysis
     }
@@ -85,13 +86,13 @@ impl Analysis {
     /// Takes in new texts for some of the overlays, and repeats only the work that depends on them.
     pub fn edit<'e>(&mut self, texts: impl Iterator<Item = (&'e Path, &'e str)>) {
         for edited in texts.filter_map(|(path, text)| self.project.edit(path, text)) {
-            self.memory.forget(edited);
+            self.cache.forget(edited);
         }
         self.update();
     }
 
     fn update(&mut self) {
-        self.inventory = extract::extract(&self.project, &self.memory);
+        self.inventory = discover::find_tools(&self.project, &self.cache);
         self.sole_tools.clear();
         for (call, anchor) in
             self.inventory.tools.iter().flat_map(|it| it.registrations.iter().map(|call| (*call, it.anchor)))
@@ -100,7 +101,7 @@ impl Analysis {
         }
         let project = &self.project;
         let commented =
-            project.listed.iter().filter(|it| it.mentions.has(extract::EXTRA) && project.is_target(&it.path));
+            project.listed.iter().filter(|it| it.mentions.has(discover::EXTRA) && project.is_target(&it.path));
         commented.for_each(|file| _ = project.open(&file.path));
         let governed = |file: Arc<File>| {
             // A broken configuration under the named paths is among the project's errors already.
@@ -145,7 +146,7 @@ impl Analysis {
     /// A few of the files that were left out and mention WebMCP. Tests are the least likely to be the site.
     pub fn left_out_mentions(&self) -> Vec<(PathBuf, Exclusion)> {
         const MOST: usize = 3;
-        let mut files = self.project.left_out_mentions(extract::WEBMCP);
+        let mut files = self.project.left_out_mentions(discover::WEBMCP);
         files.sort_by_key(|(_, reason)| *reason == Exclusion::Test);
         files.truncate(MOST);
         files

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use regex::Regex;
 
+use crate::config::{Rule, Selector};
 use crate::model::Span;
 use crate::project::File;
-use crate::rules::{Rule, Selector};
 
 pub const MARKER: &str = "webmcp-lint:";
 const COMMENT_OPENERS: &[&str] = &["//", "/*", "*", "<!--", "#", "{{--", "{{!--", "{{!", "%}", "<%--"];

@@ -7,11 +7,12 @@ use gen_lsp_types::{
 };
 
 use super::convert::{self, Uris};
+use crate::config::Rule;
 use crate::fix::{self, Edit, Fix};
 use crate::lint::{Analysis, MARKER};
 use crate::model::{Finding, Hint, Span, Tool, escape_controls, grouped};
 use crate::project::File;
-use crate::rules::{Measure, Policy, Rule, Usage};
+use crate::rules::{Measure, Policy, Usage};
 use crate::syntax::Language;
 
 pub fn quick_fixes(

@@ -19,13 +19,13 @@ pub struct Tool {
     /// Nothing when a hint written in its definition would go to other tools too.
     pub hint_site: Option<HintSite>,
     pub exposed_to: Field<Vec<Exposure>>,
-    pub carrier: Carrier,
+    pub wrapper: Wrapper,
     /// Reasons for the browser to throw a `TypeError`.
     pub faults: Vec<Fault>,
     /// Values in the schema that JSON turns into something else.
     pub changed_values: Vec<ChangedValue>,
     /// Keys that the browser does not read.
-    pub strays: Vec<Stray>,
+    pub ignored_keys: Vec<IgnoredKey>,
     pub clash: Option<Clash>,
     pub behaviour: Behaviour,
     pub form: Option<Form>,
@@ -87,7 +87,7 @@ pub struct Exposure {
 
 /// What stands between the author's object and the browser.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Carrier {
+pub struct Wrapper {
     pub library: Option<String>,
     /// Hints that the library cannot pass on.
     pub blocked_hints: Vec<Hint>,
@@ -121,7 +121,7 @@ pub struct ChangedValue {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Stray {
+pub struct IgnoredKey {
     pub key: String,
     pub span: Span,
     /// The key with its value.
@@ -169,10 +169,10 @@ impl Tool {
             hints: Hints::default(),
             hint_site: None,
             exposed_to: Field::Absent,
-            carrier: Carrier::default(),
+            wrapper: Wrapper::default(),
             faults: Vec::new(),
             changed_values: Vec::new(),
-            strays: Vec::new(),
+            ignored_keys: Vec::new(),
             clash: None,
             behaviour: Behaviour::default(),
             form: None,

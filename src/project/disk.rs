@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use oxc_resolver::{FileMetadata, FileSystem, FileSystemOs, ResolveError};
 
-use super::read_text;
+use crate::files::read_text;
 
 /// A pipe or a device might never end.
 pub fn read_regular_file(path: &Path) -> io::Result<String> {

@@ -34,7 +34,7 @@ pub use file::File;
 pub use links::Importer;
 pub use resolve::Target;
 pub use scan::Mentions;
-pub use source::{Position, Source, read_text};
+pub use source::{Position, Source};
 pub use walk::project_root;
 
 /// What the user asked to have checked.

@@ -29,10 +29,6 @@ pub struct Source {
     words: Cache<Name, bool>,
 }
 
-pub fn read_text(path: &Path) -> io::Result<String> {
-    Ok(encoding_rs::UTF_8.decode(&std::fs::read(path)?).0.into_owned())
-}
-
 /// The text, or else enough of it to be refused as too large.
 pub(super) fn read_source(path: &Path) -> io::Result<String> {
     let file = File::open(path)?;

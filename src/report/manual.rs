@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anstyle::Style;
 
 use super::{BOLD, CYAN, DIM, Palette, style_of};
-use crate::rules::{GROUPS, Rule};
+use crate::config::{GROUPS, Rule};
 
 pub fn write_rules(out: &mut dyn Write, palette: Palette) -> io::Result<()> {
     let width = Rule::all().map(|rule| rule.name().len()).max().unwrap_or(0);

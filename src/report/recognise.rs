@@ -3,7 +3,7 @@
 use regex::Regex;
 use serde_json::Value;
 
-use crate::rules::Rule;
+use crate::config::Rule;
 
 pub fn is_report(text: &str) -> bool {
     serde_json::from_str(text).map_or_else(|_| is_text_report(text), |json| is_json_report(&json))

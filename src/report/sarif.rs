@@ -6,10 +6,10 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::{Region, Report, fingerprints, json::write_document};
+use crate::config::{Level, Rule};
 use crate::fix;
 use crate::model::{Finding, Span};
 use crate::project::Project;
-use crate::rules::{Level, Rule};
 
 const OUTSIDE_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 

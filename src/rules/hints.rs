@@ -1,7 +1,7 @@
 //! Annotation hints.
 
 use super::{Draft, Rule, Subject, TOOL, draft};
-use crate::model::{Hint, Label, Place, Remedy, Stray, Tool, quote};
+use crate::model::{Hint, IgnoredKey, Label, Place, Remedy, Tool, quote};
 
 /// MCP's hints, each with the WebMCP hint that says much the same.
 const MCP_HINTS: [(&str, Hint); 3] =
@@ -9,12 +9,13 @@ const MCP_HINTS: [(&str, Hint); 3] =
 
 pub(super) fn check(subject: &Subject, drafts: &mut Vec<Draft>) {
     let tool = subject.tool;
-    let attempts: Vec<(Hint, &Stray)> =
-        tool.strays.iter().filter_map(|it| Some((attempted_hint(tool, it)?, it))).collect();
-    drafts.extend(attempts.iter().filter_map(|(hint, stray)| Some(ignored(tool, *hint, stray)?.about(hint.key()))));
+    let attempts: Vec<(Hint, &IgnoredKey)> =
+        tool.ignored_keys.iter().filter_map(|it| Some((attempted_hint(tool, it)?, it))).collect();
+    drafts
+        .extend(attempts.iter().filter_map(|(hint, ignored)| Some(lost_hint(tool, *hint, ignored)?.about(hint.key()))));
     drafts.extend(Hint::ALL.into_iter().filter_map(|hint| non_boolean(tool, hint)));
     drafts.extend(conflicting(tool));
-    drafts.extend(tool.carrier.blocked_hints.iter().filter_map(|&hint| lost_in_polyfill(tool, hint)));
+    drafts.extend(tool.wrapper.blocked_hints.iter().filter_map(|&hint| lost_in_polyfill(tool, hint)));
     if tool.mirrors_script || tool.form.is_some() {
         return;
     }
@@ -22,14 +23,17 @@ pub(super) fn check(subject: &Subject, drafts: &mut Vec<Draft>) {
     // One mistake gives one finding: a hint that was written and lost is not also missing.
     let is_attempted = |hint: Hint| {
         attempts.iter().any(|(attempted, _)| *attempted == hint)
-            || tool.strays.iter().any(|it| it.place == Place::Tool && it.inner_keys.iter().any(|key| key == hint.key()))
+            || tool
+                .ignored_keys
+                .iter()
+                .any(|it| it.place == Place::Tool && it.inner_keys.iter().any(|key| key == hint.key()))
             || tool.faults.iter().any(|fault| matches!(fault.field, "annotations" | "tool"))
     };
     let is_open = |hint: &Hint| {
-        tool.hints.get(*hint).is_absent() && !tool.carrier.blocked_hints.contains(hint) && !is_attempted(*hint)
+        tool.hints.get(*hint).is_absent() && !tool.wrapper.blocked_hints.contains(hint) && !is_attempted(*hint)
     };
     let open: Vec<Hint> = Hint::GUIDED.into_iter().filter(is_open).collect();
-    drafts.extend(tool.strays.iter().filter_map(|stray| foreign(subject, stray, &open)));
+    drafts.extend(tool.ignored_keys.iter().filter_map(|ignored| foreign(subject, ignored, &open)));
     let missing: Vec<(Hint, Draft)> = open.iter().filter_map(|&hint| Some((hint, missing(subject, hint)?))).collect();
     let unstated = open.iter().filter(|hint| missing.iter().all(|(reported, _)| reported != *hint));
     let keys: Vec<&str> = unstated.map(|hint| hint.key()).collect();
@@ -66,7 +70,7 @@ fn missing(Subject { tool, intent, .. }: &Subject, hint: Hint) -> Option<Draft> 
     };
     let (own, others): (Vec<&Label>, Vec<&Label>) = evidence.iter().partition(|label| tool.anchor.contains(label.span));
     let wrapper = tool
-        .carrier
+        .wrapper
         .hintless_wrapper
         .map(|span| Label::new(span.opening(), "this wrapper must pass `annotations` on too"));
     let key = hint.key();
@@ -80,18 +84,18 @@ fn missing(Subject { tool, intent, .. }: &Subject, hint: Hint) -> Option<Draft> 
 }
 
 /// The hint that a key which the browser does not read was meant to be.
-fn attempted_hint(tool: &Tool, stray: &Stray) -> Option<Hint> {
+fn attempted_hint(tool: &Tool, ignored: &IgnoredKey) -> Option<Hint> {
     let plain = |key: &str| key.to_lowercase().replace(['_', '-'], "");
-    let key = plain(&stray.key);
+    let key = plain(&ignored.key);
     let is_meant = |hint: &Hint| {
         let whole = plain(hint.key());
         let short = whole.trim_end_matches("hint");
-        match stray.place {
+        match ignored.place {
             Place::Annotations => {
                 let stem = key.trim_start_matches("is").trim_end_matches('s').trim_end_matches("hint");
                 strsim::damerau_levenshtein(stem, short) <= 2 || *hint == Hint::Untrusted && stem == "untrusted"
             }
-            Place::Options if key == "annotations" => stray.inner_keys.iter().any(|inner| inner == hint.key()),
+            Place::Options if key == "annotations" => ignored.inner_keys.iter().any(|inner| inner == hint.key()),
             // Projects keep flags of their own, such as `readOnly`, beside the fields that the browser reads.
             _ => *hint != Hint::Debugging && strsim::damerau_levenshtein(&key, &whole) <= 1,
         }
@@ -100,7 +104,7 @@ fn attempted_hint(tool: &Tool, stray: &Stray) -> Option<Hint> {
 }
 
 fn lost_in_polyfill(tool: &Tool, hint: Hint) -> Option<Draft> {
-    let (polyfill, written) = (tool.carrier.blocking_polyfill?, tool.hints.get(hint).known().filter(|it| it.value)?);
+    let (polyfill, written) = (tool.wrapper.blocking_polyfill?, tool.hints.get(hint).known().filter(|it| it.value)?);
     let message = format!("{} does not pass on the `{}` of {TOOL}", quote(polyfill), hint.key());
     let help = "load it only where the browser has no `document.modelContext` of its own";
     Some(
@@ -111,28 +115,29 @@ fn lost_in_polyfill(tool: &Tool, hint: Hint) -> Option<Draft> {
     )
 }
 
-fn ignored(tool: &Tool, hint: Hint, stray: &Stray) -> Option<Draft> {
-    let (key, written) = (hint.key(), quote(&stray.key));
-    let draft = |message: String| Draft::new(Rule::IgnoredHint, stray.span, message).label("never reaches the browser");
-    Some(match stray.place {
-        Place::Annotations if tool.carrier.blocked_hints.contains(&hint) => {
-            let library = quote(tool.carrier.library.as_deref().filter(|_| stray.truthy != Some(false))?);
+fn lost_hint(tool: &Tool, hint: Hint, ignored: &IgnoredKey) -> Option<Draft> {
+    let (key, written) = (hint.key(), quote(&ignored.key));
+    let draft =
+        |message: String| Draft::new(Rule::IgnoredHint, ignored.span, message).label("never reaches the browser");
+    Some(match ignored.place {
+        Place::Annotations if tool.wrapper.blocked_hints.contains(&hint) => {
+            let library = quote(tool.wrapper.library.as_deref().filter(|_| ignored.truthy != Some(false))?);
             draft(format!("{library} does not pass on the `{key}` of {TOOL}"))
                 .help("register the tool with `document.modelContext.registerTool`")
         }
-        Place::Annotations if stray.key == key => {
+        Place::Annotations if ignored.key == key => {
             draft(format!("the `annotations` of {TOOL} is a list, not an object"))
                 .help(format!("write `annotations: {{ {key}: true }}`"))
         }
         Place::Annotations => draft(format!("{written} on {TOOL} is not a WebMCP hint"))
             .help(format!("spell it `{key}`"))
-            .remedy(Remedy::RenameKey { span: stray.span, name: key }),
+            .remedy(Remedy::RenameKey { span: ignored.span, name: key }),
         Place::Tool | Place::Options => draft(format!("{written} is not read where {TOOL} has it"))
             .help(format!("put the hint in the tool itself, as `annotations: {{ {key}: … }}`"))
             .remedy({
-                let is_movable = stray.place == Place::Tool && tool.definition.contains(stray.property);
-                let move_to = |(site, value)| Remedy::AddHint { site, key, value, misplaced: Some(stray.property) };
-                tool.hint_site.zip(stray.truthy).filter(|_| is_movable).map(move_to)
+                let is_movable = ignored.place == Place::Tool && tool.definition.contains(ignored.property);
+                let move_to = |(site, value)| Remedy::AddHint { site, key, value, misplaced: Some(ignored.property) };
+                tool.hint_site.zip(ignored.truthy).filter(|_| is_movable).map(move_to)
             }),
         Place::DroppedBy(wrapper) => draft(format!("the `{key}` of {TOOL} is dropped before it is registered"))
             .related([Label::new(wrapper.opening(), "the tool is rebuilt here without it")])
@@ -196,18 +201,19 @@ fn conflicting(tool: &Tool) -> Option<Draft> {
     )
 }
 
-fn foreign(Subject { tool, intent, .. }: &Subject, stray: &Stray, open: &[Hint]) -> Option<Draft> {
-    let &(key, hint) = MCP_HINTS.iter().find(|(key, hint)| stray.key == *key && open.contains(hint))?;
+fn foreign(Subject { tool, intent, .. }: &Subject, ignored: &IgnoredKey, open: &[Hint]) -> Option<Draft> {
+    let &(key, hint) = MCP_HINTS.iter().find(|(key, hint)| ignored.key == *key && open.contains(hint))?;
     // An idempotent tool may well write, and one that reaches the open world may return none of its text.
     let stands_in = match hint {
         Hint::Consequential => tool.hints.value(Hint::ReadOnly) != Some(true),
         Hint::ReadOnly => !intent.reads_only.is_empty(),
         _ => tool.hints.value(Hint::Consequential) != Some(true) || !intent.untrusted.evidence.is_empty(),
     };
-    let draft = Draft::new(Rule::ForeignHint, stray.span, format!("{TOOL} has MCP's `{key}`, but no `{}`", hint.key()));
+    let draft =
+        Draft::new(Rule::ForeignHint, ignored.span, format!("{TOOL} has MCP's `{key}`, but no `{}`", hint.key()));
     let draft = draft
         .about(key)
         .label("the browser ignores this")
         .help(format!("add `{}` beside it, as `true` or `false`", hint.key()));
-    (stands_in && stray.place == Place::Annotations && stray.truthy == Some(true)).then_some(draft)
+    (stands_in && ignored.place == Place::Annotations && ignored.truthy == Some(true)).then_some(draft)
 }

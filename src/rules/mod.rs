@@ -2,28 +2,26 @@
 
 mod analysis;
 mod budgets;
-mod deeds;
+
 mod draft;
 mod forms;
 mod hints;
 mod intent;
-mod lexicon;
+
 mod origins;
 mod registration;
-mod registry;
+
 mod safety;
 mod schema;
-mod wording;
 
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use crate::config::{Budgets, Origins, Settings};
+use crate::config::{Budgets, Level, Origins, Rule, Selector, Settings};
 use crate::model::{Finding, Inventory, Label, Severity, Span, Subschema, Tool, quote, subschemas};
 pub use budgets::{Measure, Usage};
 use draft::{Draft, TOOL};
-use intent::Intent;
-pub use registry::{GROUPS, Level, Rule, Selector};
+use intent::{Intent, lexicon};
 
 /// What the user has asked for at each place.
 pub trait Policy: Sync {

@@ -5,7 +5,7 @@ use url::Url;
 
 use super::{Draft, Rule, Subject, TOOL};
 use crate::model::{
-    Exposure, Gap, Hint, Inventory, Label, Place, Refusal, Remedy, Span, Stray, Tool, is_loopback, origin_of,
+    Exposure, Gap, Hint, IgnoredKey, Inventory, Label, Place, Refusal, Remedy, Span, Tool, is_loopback, origin_of,
     parse_origin, quote,
 };
 
@@ -32,7 +32,7 @@ const TUNNELS: &[&str] = &[
 ];
 
 pub(super) fn check(subject: &Subject, drafts: &mut Vec<Draft>) {
-    drafts.extend(subject.tool.strays.iter().filter_map(|stray| ignored(subject.tool, stray)));
+    drafts.extend(subject.tool.ignored_keys.iter().filter_map(|ignored| lost_exposure(subject.tool, ignored)));
     let mut trusted: Vec<(&Exposure, Url)> = Vec::new();
     for entry in subject.tool.exposures() {
         let finding = |rule, problem: &str| {
@@ -229,17 +229,17 @@ fn exposed(Subject { tool, intent, .. }: &Subject, entry: &Exposure, url: &Url) 
     (!evidence.is_empty()).then(|| Draft::new(rule, entry.origin.span, message).related(evidence).help(help))
 }
 
-fn ignored(tool: &Tool, stray: &Stray) -> Option<Draft> {
-    let key = stray.key.to_lowercase().replace(['_', '-'], "");
+fn lost_exposure(tool: &Tool, ignored: &IgnoredKey) -> Option<Draft> {
+    let key = ignored.key.to_lowercase().replace(['_', '-'], "");
     let is_meant = strsim::damerau_levenshtein(&key, "exposedto") <= 1
-        || stray.place == Place::Options
+        || ignored.place == Place::Options
             && matches!(key.as_str(), "[…]" | "origins" | "allowedorigins" | "exposedorigins");
     if !is_meant || !tool.exposed_to.is_absent() {
         return None;
     }
-    let draft = Draft::new(Rule::IgnoredExposure, stray.span, format!("the origins given for {TOOL} are not read"));
+    let draft = Draft::new(Rule::IgnoredExposure, ignored.span, format!("the origins given for {TOOL} are not read"));
     let draft = draft.label("no other origin gets the tool");
-    Some(match (stray.place, &tool.carrier.library) {
+    Some(match (ignored.place, &tool.wrapper.library) {
         (Place::DroppedBy(wrapper), _) => draft
             .related([Label::new(wrapper.opening(), "the tool is rebuilt here without it")])
             .help("pass `exposedTo` on, in the second argument of `registerTool`"),
@@ -249,10 +249,12 @@ fn ignored(tool: &Tool, stray: &Stray) -> Option<Draft> {
         )),
         _ if tool.source == crate::model::Source::Manifest => draft.help("write `exposedTo` as a key of the tool"),
         _ => {
-            let is_movable =
-                stray.key == "exposedTo" && stray.place == Place::Tool && tool.definition.contains(stray.property);
+            let is_movable = ignored.key == "exposedTo"
+                && ignored.place == Place::Tool
+                && tool.definition.contains(ignored.property);
             let call = tool.registrations.first().filter(|_| is_movable);
-            let remedy = call.map(|&call| Remedy::MoveToOptions { span: stray.property, tool: tool.definition, call });
+            let remedy =
+                call.map(|&call| Remedy::MoveToOptions { span: ignored.property, tool: tool.definition, call });
             draft.help("pass them in the second argument: `registerTool(tool, { exposedTo: […] })`").remedy(remedy)
         }
     })

@@ -44,18 +44,18 @@ pub(super) fn check(Subject { tool, .. }: &Subject, drafts: &mut Vec<Draft>) {
     drafts.extend(lifetime(tool));
     let lacks_hints = tool.hints.0.iter().all(Field::is_absent);
     for (key, is_absent) in [("inputSchema", tool.input_schema.is_absent()), ("annotations", lacks_hints)] {
-        drafts.extend(stand_in(tool, key).filter(|_| is_absent && !tool.mirrors_script).map(|stray| {
+        drafts.extend(stand_in(tool, key).filter(|_| is_absent && !tool.mirrors_script).map(|ignored| {
             let lost = if key == "inputSchema" { "parameters" } else { "hints" };
             Draft::new(
                 Rule::IgnoredKey,
-                stray.span,
-                format!("{} is not a WebMCP key, so {TOOL} has no {lost}", quote(&stray.key)),
+                ignored.span,
+                format!("{} is not a WebMCP key, so {TOOL} has no {lost}", quote(&ignored.key)),
             )
-            .about(&stray.key)
+            .about(&ignored.key)
             .label("the browser drops this")
             .remedy(
-                (key == "annotations" || stray.inner_keys.iter().any(|it| it == "properties"))
-                    .then_some(Remedy::RenameKey { span: stray.span, name: key }),
+                (key == "annotations" || ignored.inner_keys.iter().any(|it| it == "properties"))
+                    .then_some(Remedy::RenameKey { span: ignored.span, name: key }),
             )
             .help(if key == "inputSchema" {
                 "give a JSON Schema under `inputSchema`"
@@ -83,7 +83,7 @@ fn lifetime(tool: &Tool) -> impl Iterator<Item = Draft> {
         .effects
         .iter()
         .find(|effect| matches!(effect.kind, EffectKind::Request(_) | EffectKind::OpenRequest));
-    let ignored = request.filter(|_| !tool.behaviour.reads_signal && tool.carrier.library.is_none()).map(|request| {
+    let ignored = request.filter(|_| !tool.behaviour.reads_signal && tool.wrapper.library.is_none()).map(|request| {
         Draft::new(
             Rule::IgnoredSignal,
             request.span,
@@ -94,10 +94,11 @@ fn lifetime(tool: &Tool) -> impl Iterator<Item = Draft> {
     [leaked, unhandled, ignored].into_iter().flatten()
 }
 
-fn stand_in<'t>(tool: &'t Tool, key: &str) -> Option<&'t Stray> {
+fn stand_in<'t>(tool: &'t Tool, key: &str) -> Option<&'t IgnoredKey> {
     let (_, spellings) = STAND_INS.iter().find(|(read, _)| *read == key)?;
-    let is_spelling = |stray: &&Stray| spellings.contains(&stray.key.to_lowercase().replace(['_', '-'], "").as_str());
-    tool.strays.iter().filter(|stray| stray.place == Place::Tool && !stray.is_empty).find(is_spelling)
+    let is_spelling =
+        |ignored: &&IgnoredKey| spellings.contains(&ignored.key.to_lowercase().replace(['_', '-'], "").as_str());
+    tool.ignored_keys.iter().filter(|ignored| ignored.place == Place::Tool && !ignored.is_empty).find(is_spelling)
 }
 
 fn invalid_name(tool: &Tool) -> Option<Draft> {
@@ -137,9 +138,9 @@ fn refused_field(tool: &Tool, Fault { field, span, kind }: &Fault) -> Draft {
         FaultKind::Missing => {
             let draft = Draft::new(Rule::MissingField, *span, format!("{TOOL} has no `{field}`"));
             match stand_in(tool, field) {
-                Some(stray) => draft
-                    .related([Label::new(stray.span, "this is not read")])
-                    .help(format!("rename {} to `{field}`", quote(&stray.key))),
+                Some(ignored) => draft
+                    .related([Label::new(ignored.span, "this is not read")])
+                    .help(format!("rename {} to `{field}`", quote(&ignored.key))),
                 None => draft.help(format!("add `{field}`")),
             }
         }

@@ -53,7 +53,7 @@ pub(super) fn check(Subject { tool, schemas, .. }: &Subject, drafts: &mut Vec<Dr
         }
         drafts.extend(bad_values(schema));
         drafts.extend(untyped(schema).map(|draft| draft.about(&schema.path)));
-        drafts.extend(undescribed(root, schema).filter(|_| !tool.carrier.infers_schema));
+        drafts.extend(undescribed(root, schema).filter(|_| !tool.wrapper.infers_schema));
     }
 }
 
@@ -65,7 +65,9 @@ fn holds_any(span: Span, others: &BTreeSet<Span>) -> bool {
 fn undeclared(tool: &Tool) -> Vec<Draft> {
     let offered = match &tool.input_schema {
         // A schema under another key has its own finding.
-        Field::Absent if tool.strays.iter().all(|stray| stray.inner_keys.is_empty()) && tool.faults.is_empty() => {
+        Field::Absent
+            if tool.ignored_keys.iter().all(|ignored| ignored.inner_keys.is_empty()) && tool.faults.is_empty() =>
+        {
             &[][..]
         }
         Field::Known(root)

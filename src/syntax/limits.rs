@@ -94,7 +94,7 @@ pub fn check_size(text: &str) -> Option<String> {
     }
     let is_too_dense =
         text.len() > MOST_TOKENS && text.as_bytes().windows(2).filter(starts_token).count() > MOST_TOKENS;
-    is_too_dense.then(|| format!("the file has more than {} million words and signs", MOST_TOKENS / 1_000_000))
+    is_too_dense.then(|| format!("the file has more than {} million tokens", MOST_TOKENS / 1_000_000))
 }
 
 /// Counting a few bytes clears most scripts.

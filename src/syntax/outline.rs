@@ -6,8 +6,8 @@ use std::ops::Range;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::ir::Name;
+use crate::bloom::BloomFilter;
 use crate::model::Span;
-use crate::sieve::Sieve;
 
 #[derive(Debug, Default)]
 pub struct Outline {
@@ -17,7 +17,7 @@ pub struct Outline {
     pub is_universal: bool,
     /// Every use of a variable, property or attribute name.
     pub mentions: Vec<Mention>,
-    pub(super) mentioned: Sieve<128>,
+    pub(super) mentioned: BloomFilter<128>,
     pub definitions: Vec<Definition>,
     /// Object literals that have a description of some kind and no `type`, with their keys.
     pub described_objects: Vec<(Mention, Vec<Name>)>,
@@ -79,8 +79,8 @@ impl Outline {
 
     pub(super) fn uses_of<'n>(&self, names: impl Iterator<Item = &'n Name>) -> Vec<u32> {
         let hashes: FxHashSet<u64> = names.map(|name| name_hash(name)).collect();
-        let sieve: Sieve<16> = hashes.iter().copied().collect();
-        let is_use = |it: &&Mention| sieve.may_hold(it.name) && hashes.contains(&it.name);
+        let filter: BloomFilter<16> = hashes.iter().copied().collect();
+        let is_use = |it: &&Mention| filter.may_hold(it.name) && hashes.contains(&it.name);
         let mut uses: Vec<u32> = self.mentions.iter().filter(is_use).map(|it| it.at).collect();
         uses.sort_unstable();
         uses

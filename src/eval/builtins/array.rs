@@ -1,7 +1,7 @@
 use super::Arguments;
-use crate::eval::list::item_at;
-use crate::eval::operator::equals;
-use crate::eval::{Doubt, Evaluator, Item, Kind, ObjectId, Presence, Truth, Unknown, Value};
+use crate::eval::interpret::list::item_at;
+use crate::eval::interpret::operator::equals;
+use crate::eval::{Condition, Evaluator, Item, Kind, ObjectId, Presence, Truth, Unknown, Value};
 use crate::model::Span;
 use crate::syntax::ir::Stmt;
 
@@ -91,13 +91,13 @@ impl<'a> Evaluator<'a> {
             }
             "pop" | "shift" | "splice" | "fill" => {
                 let cause = Unknown::made_from(arena, presence.cause().map(|cause| (*cause).into()), span);
-                let taken = arena.either(items.iter().map(|item| item.value), Some(cause));
+                let taken = arena.union(items.iter().map(|item| item.value), Some(cause));
                 items.extend(added(2));
-                put_in_doubt(items, &cause);
+                make_optional(items, &cause);
                 return Some(if method == "splice" {
                     cause.into()
                 } else {
-                    self.arena.either([taken, Value::Undefined], Some(cause))
+                    self.arena.union([taken, Value::Undefined], Some(cause))
                 });
             }
             "reverse" | "sort" => {
@@ -122,14 +122,14 @@ impl<'a> Evaluator<'a> {
     ) -> Option<Value<'a>> {
         let (span, first) = (arguments.span, arguments.value(0));
         let mut items = self.items(list, span);
-        let doubt = items.iter().find_map(|item| item.presence.cause()).copied();
-        let index = |index: usize| doubt.as_ref().map_or(Value::from(index as f64), |it| it.derived(self.arena));
+        let guard = items.iter().find_map(|item| item.presence.cause()).copied();
+        let index = |index: usize| guard.as_ref().map_or(Value::from(index as f64), |it| it.derived(self.arena));
         let result = match method {
             "forEach" => {
                 if let Some(Kind::Function(callback, _)) = self.kind(&first)
                     && let [Stmt::Return(result)] = &callback.body.statements[..]
                 {
-                    self.dropped.insert(result.span);
+                    self.coverage.dropped.insert(result.span);
                 }
                 self.each(&items, &first, list, span);
                 return Some(Value::Undefined);
@@ -150,7 +150,7 @@ impl<'a> Evaluator<'a> {
                 let end = found.iter().position(Item::is_certain);
                 let options = found.iter().take(end.map_or(usize::MAX, |end| end + 1)).map(|item| item.value);
                 let condition = found.iter().find_map(|item| item.presence.cause()).copied();
-                return Some(self.arena.either(options.chain(end.is_none().then_some(Value::Undefined)), condition));
+                return Some(self.arena.union(options.chain(end.is_none().then_some(Value::Undefined)), condition));
             }
             "some" | "every" => {
                 let verdicts = self.each(&items, &first, list, span);
@@ -159,7 +159,7 @@ impl<'a> Evaluator<'a> {
                     .map(|found| Value::from(found == decisive));
             }
             "includes" => return any(items.iter().map(|it| (it, equals(&it.value, &first, true)))).map(Value::from),
-            "indexOf" | "findIndex" if doubt.is_none() && arguments.all.len() == 1 => {
+            "indexOf" | "findIndex" if guard.is_none() && arguments.all.len() == 1 => {
                 let verdicts: Option<Vec<bool>> = match method {
                     "indexOf" => items.iter().map(|item| equals(&item.value, &first, true)).collect(),
                     _ => self.each(&items, &first, list, span).iter().map(|item| item.value.truthiness()).collect(),
@@ -183,11 +183,11 @@ impl<'a> Evaluator<'a> {
                 ));
             }
             "slice" => match (arguments.position(0, items.len(), 0), arguments.position(1, items.len(), items.len())) {
-                (Some(start), Some(end)) if doubt.is_none() || arguments.all.is_empty() => {
+                (Some(start), Some(end)) if guard.is_none() || arguments.all.is_empty() => {
                     items[start..end.max(start)].to_vec()
                 }
                 _ => {
-                    put_in_doubt(&mut items, &Unknown::made_from(self.arena, [first, arguments.value(1)], span));
+                    make_optional(&mut items, &Unknown::made_from(self.arena, [first, arguments.value(1)], span));
                     items
                 }
             },
@@ -207,10 +207,10 @@ impl<'a> Evaluator<'a> {
 
     /// Calls `callback` for each item, and gives the results.
     fn each(&mut self, items: &[Item<'a>], callback: &Value<'a>, list: &Value<'a>, span: Span) -> Vec<Item<'a>> {
-        let mut doubt: Option<Unknown> = None;
+        let mut guard: Option<Unknown> = None;
         let results = items.iter().enumerate().map(|(index, item)| {
-            doubt = doubt.or(item.presence.cause().copied());
-            let index = doubt.as_ref().map_or(Value::from(index as f64), |it| it.derived(self.arena));
+            guard = guard.or(item.presence.cause().copied());
+            let index = guard.as_ref().map_or(Value::from(index as f64), |it| it.derived(self.arena));
             let given = [item.value, index, *list].map(|value| Item::one(value, item.span));
             item.with(self.as_often_as(&item.presence, |this| this.call(callback, &Value::Undefined, &given, span)))
         });
@@ -223,11 +223,11 @@ impl<'a> Evaluator<'a> {
         let is_settled = self.changeable_reads == reads;
         let kept = items.iter().zip(verdicts).filter_map(|(item, verdict)| match self.truth(&verdict.value, span) {
             Truth::Known(keep) if is_settled => keep.then_some(*item),
-            // The usual predicate that is in doubt drops the empty option, as `filter(Boolean)` does.
+            // The usual predicate that is uncertain drops the empty option, as `filter(Boolean)` does.
             _ => {
                 let options = item.value.options();
                 let full = options.iter().filter(|option| options.len() == 1 || option.truthiness() != Some(false));
-                let value = self.arena.either(full.copied(), item.value.condition().copied());
+                let value = self.arena.union(full.copied(), item.value.condition().copied());
                 Some(item.with(value).under(&Presence::Maybe(verdict.value.as_cause(self.arena, span))))
             }
         });
@@ -265,15 +265,15 @@ impl<'a> Evaluator<'a> {
             let next = self.as_often_as(&item.presence, |this| this.call(&callback, &Value::Undefined, &given, span));
             total = match item.presence {
                 Presence::One => next,
-                Presence::Maybe(cause) => self.arena.either([total, next], Some(cause)),
+                Presence::Maybe(cause) => self.arena.union([total, next], Some(cause)),
                 Presence::Many(_) if total.is_same(&next) => total,
-                Presence::Many(cause) => self.arena.either([next, cause.derived(self.arena)], Some(cause)),
+                Presence::Many(cause) => self.arena.union([next, cause.derived(self.arena)], Some(cause)),
             };
         }
         Some(total)
     }
 
-    /// An insertion sort, since each comparison may run code. An order that is not known puts every item in doubt.
+    /// An insertion sort, since each comparison may run code. An order that is not known makes every item optional.
     fn sorted(&mut self, mut items: Vec<Item<'a>>, comparator: &Value<'a>, span: Span) -> Vec<Item<'a>> {
         for end in 1..items.len() {
             for at in (1..=end).rev() {
@@ -288,8 +288,8 @@ impl<'a> Evaluator<'a> {
                         left.exact().zip(right.exact()).map(|(a, b)| a.encode_utf16().gt(b.encode_utf16()))
                     }
                     _ => {
-                        let doubt = Some(Doubt::Open(comparator.as_cause(self.arena, span)));
-                        self.within(doubt, |it| it.call(comparator, &Value::Undefined, &pair, span))
+                        let guard = Some(Condition::Open(comparator.as_cause(self.arena, span)));
+                        self.within(guard, |it| it.call(comparator, &Value::Undefined, &pair, span))
                             .number()
                             .map(|it| it > 0.0)
                     }
@@ -298,7 +298,7 @@ impl<'a> Evaluator<'a> {
                     Some(true) => items.swap(at - 1, at),
                     Some(false) => break,
                     None => {
-                        put_in_doubt(&mut items, &comparator.as_cause(self.arena, span));
+                        make_optional(&mut items, &comparator.as_cause(self.arena, span));
                         return items;
                     }
                 }
@@ -308,7 +308,7 @@ impl<'a> Evaluator<'a> {
     }
 }
 
-pub(super) fn put_in_doubt<'a>(items: &mut [Item<'a>], cause: &Unknown<'a>) {
+pub(super) fn make_optional<'a>(items: &mut [Item<'a>], cause: &Unknown<'a>) {
     items.iter_mut().filter(|item| item.is_certain()).for_each(|item| item.presence = Presence::Maybe(*cause));
 }
 

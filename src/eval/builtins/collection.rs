@@ -1,8 +1,8 @@
 //! `Map` and `Set`.
 
 use super::Arguments;
-use super::array::{any, put_in_doubt};
-use crate::eval::operator::equals;
+use super::array::{any, make_optional};
+use crate::eval::interpret::operator::equals;
 use crate::eval::{Evaluator, Item, Kind, ObjectId, Presence, Reason, Value};
 use crate::model::Span;
 
@@ -41,7 +41,7 @@ impl<'a> Evaluator<'a> {
         match &mut self.object_mut(id).kind {
             Kind::Map(entries) => match entries.iter_mut().find(|(other, _)| is_key(other)) {
                 Some((_, old)) if item.is_certain() => *old = item,
-                Some((_, old)) => old.value = arena.either([old.value, item.value], item.presence.cause().copied()),
+                Some((_, old)) => old.value = arena.union([old.value, item.value], item.presence.cause().copied()),
                 None => entries.push((key, item)),
             },
             Kind::Set(items) if !items.iter().any(|other| is_key(&other.value)) => items.push(item),
@@ -68,7 +68,7 @@ impl<'a> Evaluator<'a> {
             "get" => {
                 let candidates = matches().filter(|(_, equal)| *equal != Some(false)).map(|(item, _)| item.value);
                 let absent = (any(matches()) != Some(true)).then_some(Value::Undefined);
-                return Some(self.arena.either(candidates.chain(absent), Some(first.as_cause(self.arena, span))));
+                return Some(self.arena.union(candidates.chain(absent), Some(first.as_cause(self.arena, span))));
             }
             "delete" | "clear" => {
                 let verdicts: Vec<_> =
@@ -91,7 +91,7 @@ impl<'a> Evaluator<'a> {
         Some(self.array(listed, span))
     }
 
-    /// Removes the entries whose verdict is true, and puts in doubt those that may have been removed.
+    /// Removes the entries whose verdict is true, and makes uncertain those optional that may have been removed.
     fn remove(&mut self, id: ObjectId, verdicts: &[Option<bool>], span: Span) {
         let is_certain = matches!(self.presence_since(self.object(id).born), Presence::One);
         let cause = Value::Undefined.as_cause(self.arena, span);
@@ -99,7 +99,7 @@ impl<'a> Evaluator<'a> {
         let mut keeps = |item: &mut Item<'a>| {
             let verdict = verdicts.next().copied().flatten();
             if verdict != Some(false) {
-                put_in_doubt(std::slice::from_mut(item), &cause);
+                make_optional(std::slice::from_mut(item), &cause);
             }
             !(is_certain && verdict == Some(true))
         };

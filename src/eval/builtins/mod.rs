@@ -6,12 +6,19 @@ mod object;
 mod regexp;
 mod string;
 
-use super::call::argument;
-use super::object::Bound;
-use super::operator::presence_test;
-use super::{Arena, Doubt, Evaluator, Invocation, Item, Kind, Origin, Reason, Unknown, Value};
+use crate::eval::interpret::call::argument;
+use crate::eval::interpret::object::Bound;
+use crate::eval::interpret::operator::presence_test;
+use crate::eval::{Arena, Condition, Evaluator, Invocation, Item, Kind, Origin, Reason, Unknown, Value};
 use crate::model::Span;
-pub(super) use regexp::Patterns;
+
+/// What the built-ins remember from earlier calls.
+#[derive(Default)]
+pub(super) struct Memo<'a> {
+    patterns: regexp::Patterns<'a>,
+    /// The last result of `JSON.stringify` and its argument, so that a copy through JSON keeps its spans.
+    stringified: Option<(super::Str<'a>, Value<'a>)>,
+}
 
 /// The arguments of a built-in.
 #[derive(Clone, Copy)]
@@ -75,7 +82,7 @@ impl<'a> Evaluator<'a> {
                 let (pattern, _) = self.pattern(this, &text)?;
                 self.can_search(&pattern, text.len()).then(|| Value::from(pattern.regex.is_match(&*text)))
             }
-            (Value::Unknown(_) | Value::Either(_), _) => self.unknown_list_method(this, method, arguments),
+            (Value::Unknown(_) | Value::Union(_), _) => self.unknown_list_method(this, method, arguments),
             _ => None,
         };
         specific.or_else(|| self.common_method(this, method, arguments))
@@ -103,7 +110,7 @@ impl<'a> Evaluator<'a> {
                 if self.is_worth_calling(&first) {
                     let cause = this.as_cause(self.arena, span);
                     let error = [Item::one(cause.derived(self.arena), span)];
-                    self.within(Some(Doubt::Open(cause)), |it| it.call(&first, &Value::Undefined, &error, span));
+                    self.within(Some(Condition::Open(cause)), |it| it.call(&first, &Value::Undefined, &error, span));
                 }
                 *this
             }
@@ -148,7 +155,7 @@ impl<'a> Evaluator<'a> {
         self.with_callbacks(|this| _ = this.call(executor, &Value::Undefined, &given, span));
         match self.items(&results, span).into_iter().map(|item| item.value).collect::<Vec<_>>() {
             none if none.is_empty() => self.arena.opaque(Reason::NotModelled, span),
-            values => self.arena.either(values, None),
+            values => self.arena.union(values, None),
         }
     }
 

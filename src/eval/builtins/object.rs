@@ -131,11 +131,11 @@ impl<'a> Evaluator<'a> {
                 };
                 let text = self.stringify(&first, &indent, span);
                 if let Value::String(text) = &text {
-                    self.stringified = Some((*text, first));
+                    self.memo.stringified = Some((*text, first));
                 }
                 Some(text)
             }
-            ("parse", Value::String(text)) if arguments.all.len() == 1 => match self.stringified {
+            ("parse", Value::String(text)) if arguments.all.len() == 1 => match self.memo.stringified {
                 Some((last, original)) if last.is_same(text) => Some(self.clone_deeply(&original, span)),
                 _ => {
                     let written = text.first_span().unwrap_or(span);

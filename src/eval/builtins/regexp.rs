@@ -6,7 +6,7 @@ use regex_automata::meta::{Config, Regex};
 use regex_automata::util::syntax;
 use rustc_hash::FxHashMap;
 
-use crate::eval::object::RegExp;
+use crate::eval::interpret::object::RegExp;
 use crate::eval::{Evaluator, Kind, Value};
 use crate::model::Span;
 
@@ -31,12 +31,12 @@ impl<'a> Evaluator<'a> {
     pub(super) fn pattern(&mut self, value: &Value<'a>, text: &str) -> Option<(Rc<Pattern>, bool)> {
         let Kind::RegExp(&regexp) = *self.kind(value)? else { return None };
         self.spend_on_bulk(2 * text.len());
-        if !self.patterns.contains_key(&regexp) {
+        if !self.memo.patterns.contains_key(&regexp) {
             let compiled = compile(regexp.source, regexp.flags);
             self.spend(compiled.as_ref().map_or(LARGEST_PATTERN, |it| it.regex.memory_usage()) / 128);
-            self.patterns.insert(regexp, compiled);
+            self.memo.patterns.insert(regexp, compiled);
         }
-        Some((self.patterns[&regexp].clone()?, regexp.flags.contains('g')))
+        Some((self.memo.patterns[&regexp].clone()?, regexp.flags.contains('g')))
     }
 
     /// Says whether there are steps left for a search, which at worst tries all of the pattern at each byte.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Arguments;
-use crate::eval::convert::{LONGEST_STRING, string_within_limit};
+use crate::eval::interpret::convert::{LONGEST_STRING, string_within_limit};
 use crate::eval::{Evaluator, Item, Str, Value};
 
 /// The whole match, then each group.

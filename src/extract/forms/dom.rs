@@ -78,7 +78,7 @@ impl<'a> Dom<'a> {
         let content = match (&value, evaluator.kind(&value)) {
             _ if !evaluator.has_steps() => Content::Unknown(value.as_cause(evaluator.arena, span)),
             (Value::Undefined | Value::Null | Value::False | Value::True, _) => return,
-            (Value::Either(_), _) => {
+            (Value::Union(_), _) => {
                 let presence = Presence::Maybe(value.as_cause(evaluator.arena, span));
                 let options = value.options().iter().map(|option| Item::one(*option, span).under(&presence));
                 return options.for_each(|option| self.add(evaluator, option, position));
@@ -115,7 +115,7 @@ impl<'a> Dom<'a> {
             && (position.is_in_form || is_tool)
             && position.components < DEEPEST_COMPONENT
         {
-            let result = evaluator.call_component(&element);
+            let result = crate::extract::libraries::frameworks::render(evaluator, &element);
             if result.options().iter().all(|option| option.unknown().is_none()) {
                 let inner = Position { components: position.components + 1, ..*position };
                 return self.add(evaluator, Item::one(result, element.span), &inner);
@@ -262,7 +262,7 @@ pub fn attribute<'a>(evaluator: &mut Evaluator<'a>, slot: Slot<'a>) -> Option<Sl
         "defaultvalue" => "value",
         other => other,
     };
-    let value = match crate::extract::frameworks::unref(evaluator, &slot.value, slot.span) {
+    let value = match crate::extract::libraries::frameworks::unref(evaluator, &slot.value, slot.span) {
         Value::Undefined | Value::Null | Value::False => return None,
         Value::True => evaluator.arena.text("", slot.span),
         number @ Value::Number(_) => Value::String(evaluator.string_of(&number, slot.span)),

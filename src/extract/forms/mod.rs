@@ -7,8 +7,8 @@ mod scripted;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::page::Page;
 use crate::eval::{Evaluator, Invocation, Rendered, Slot, Unknown, Value};
+use crate::extract::host::Discovery;
 use crate::model::{Fault, FaultKind, Field, Form, Json, Need, Source, Span, Tool};
 use dom::{Dom, NodeId};
 use schema::FormReader;
@@ -30,7 +30,7 @@ pub struct Forms<'a> {
     scripted: Vec<Scripted<'a>>,
 }
 
-impl<'a> Page<'a> {
+impl<'a> Discovery<'a> {
     pub fn read_markup(&self, evaluator: &mut Evaluator<'a>, element: &Rendered<'a>, is_in_markup: bool) {
         self.state.borrow_mut().forms.page.get_or_insert((element.document, element.span));
         let attributes = evaluator.slots(&element.attributes);
@@ -38,7 +38,7 @@ impl<'a> Page<'a> {
         if let Some(allow) =
             has("allow").filter(|it| element.name == "iframe" && it.value.exact().is_some_and(|it| is_open_policy(&it)))
         {
-            self.state.borrow_mut().visit.open_frames.push(allow.span);
+            self.state.borrow_mut().run.open_frames.push(allow.span);
         }
         if has("toolname").or(has("tooldescription")).is_none() {
             return;
@@ -110,7 +110,7 @@ impl<'a> Page<'a> {
         for name in names {
             let mut tool = tool.clone();
             tool.name = form.get("toolname").map_or(unnamed.clone(), |slot| evaluator.text_of(name, slot.span));
-            tool.anchor = tool.name.known().map_or(form.tag, super::reader::anchor_of);
+            tool.anchor = tool.name.known().map_or(form.tag, crate::extract::host::reader::anchor_of);
             let missing = [("toolname", tool.name.is_absent()), ("tooldescription", tool.description.is_absent())];
             let missing = missing.into_iter().filter(|(_, is_absent)| *is_absent);
             tool.faults =
@@ -139,7 +139,7 @@ impl<'a> Page<'a> {
         let relations = Relations::of(&dom);
         for (index, (form, place)) in scripted.iter().zip(places).enumerate().filter(|(_, (it, _))| it.is_form()) {
             // The script may run under any condition, so its forms are never certain to clash.
-            evaluator.within(Some(crate::eval::Doubt::Open(form.element)), |evaluator| match place {
+            evaluator.within(Some(crate::eval::Condition::Open(form.element)), |evaluator| match place {
                 Some(id) => self.record_node(evaluator, &dom, &relations, id),
                 None => {
                     let (span, schema) =

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Page;
+use super::Document;
 use super::holes::{self, HoleKind};
 use super::tree::{self, Attribute, Node};
 use crate::model::Span;
@@ -13,7 +13,7 @@ use crate::syntax::{Flavour, HOLE};
 const CONDITIONS: &[&str] = &["v-if", "v-else-if", "v-else", "v-for", "*ngif", "*ngfor", "x-if", "x-for", "th:if"];
 const BINDING_PREFIXES: &[&str] = &["v-bind:", "x-bind:", ":", "[attr.", "["];
 
-impl Page<'_> {
+impl Document<'_> {
     pub(super) fn element(&mut self, element: &tree::Element) -> Expr {
         let span = self.lowerer.place(element.range.clone());
         let name_start = element.range.start + 1;

@@ -15,7 +15,7 @@ use crate::model::Obstacle;
 use holes::Hole;
 use tree::{Element, Node};
 
-struct Page<'p> {
+struct Document<'p> {
     lowerer: &'p mut Lowerer,
     text: &'p str,
     holes: Vec<Hole>,
@@ -38,7 +38,7 @@ pub fn lower(lowerer: &mut Lowerer, text: &str, placement: Placement, flavour: F
         let root = tree::parse(&holes::mask(&markup, 0..text.len(), &holes, false), flavour, |it| lowerer.comment(it));
         let (mut shared, span) = (Vec::new(), lowerer.place(0..text.len()));
         let body = |lowerer: &mut Lowerer| {
-            let mut page = Page {
+            let mut page = Document {
                 lowerer,
                 text,
                 holes,
@@ -119,7 +119,7 @@ pub fn decode_entities(text: &str) -> Cow<'_, str> {
     strings.collect()
 }
 
-impl Page<'_> {
+impl Document<'_> {
     fn script(&mut self, element: &Element) {
         let value_of = |name| element.attribute(name).map(|attribute| attribute.value.trim().to_ascii_lowercase());
         let kind = value_of("type").unwrap_or_default();

@@ -1,0 +1,30 @@
+//! The meaning of each form of the IR.
+
+pub(super) mod call;
+mod class;
+pub(super) mod convert;
+pub(super) mod element;
+mod expression;
+pub(super) mod function;
+pub(super) mod list;
+pub(super) mod module;
+pub(super) mod object;
+pub(super) mod operator;
+pub(super) mod path;
+pub(super) mod scope;
+pub(super) mod snapshot;
+mod statement;
+
+use function::{Frame, Return};
+use path::PathCondition;
+
+/// The state of the running code, each list with the innermost last.
+#[derive(Default)]
+pub(super) struct Stack<'a> {
+    pub frames: Vec<Frame<'a>>,
+    /// What each running function may return.
+    returns: Vec<Return<'a>>,
+    /// What must hold for the running code to run.
+    pub path: Vec<PathCondition<'a>>,
+    pub open_tries: usize,
+}

@@ -1,0 +1,375 @@
+//! Loading modules on demand, their exports, and the globals that classic scripts share.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::eval::interpret::scope::{ScopeId, Variable};
+use crate::eval::{Evaluator, Kind, Origin, Reason, Resolution, Slice, Slot, Value};
+use crate::model::Span;
+use crate::syntax::ir::{Export, Import, ImportKind, Imported, Module, Name};
+
+/// The allowance for a module's size: enough to run each of its expressions several times.
+const STEPS_PER_EXPRESSION: usize = 16;
+/// What following an import counts as, so that code with few steps to spend does not have files parsed.
+const STEPS_PER_IMPORT: usize = 1_000;
+/// An entry further down is left to its own run, or a long chain would be run once from each link.
+const DEEPEST_EAGER_ENTRY: usize = 32;
+
+/// How a module comes to be run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Entry,
+    Import,
+    Script,
+}
+
+#[derive(Default)]
+pub(in crate::eval) struct Modules<'a> {
+    pub loaded: Vec<Instance<'a>>,
+    /// Indexes into `loaded`.
+    pub by_file: FxHashMap<crate::model::FileId, usize>,
+}
+
+pub(in crate::eval) struct Instance<'a> {
+    pub module: &'a Module,
+    pub slice: Arc<Slice>,
+    scope: ScopeId,
+    /// What each specifier gave: a namespace, or an unknown.
+    namespaces: FxHashMap<&'a str, Value<'a>>,
+    /// CommonJS's `module`.
+    common: Option<Value<'a>>,
+    pub is_classic: bool,
+    pub uses_arguments: bool,
+    pub is_entry: bool,
+    /// One of its functions has been called.
+    pub is_used: bool,
+    /// Names that are being sought, or were sought in vain, behind its `export *`.
+    sought: FxHashSet<&'a str>,
+    /// The module behind each `export *` that has been looked into, if it is one of the project's.
+    starred: Vec<Option<&'a Module>>,
+}
+
+impl<'a> Evaluator<'a> {
+    /// Runs the top level of a module that the host is interested in.
+    pub fn run_entry(&mut self, module: &Arc<Module>) {
+        self.modules.by_file.insert(module.file, self.modules.loaded.len());
+        self.instantiate(module.clone(), self.host.slice(module), Role::Entry);
+    }
+
+    /// Runs a script that the program holds in a string, as the page will.
+    pub fn run_embedded(&mut self, module: Module) {
+        self.instantiate(Arc::new(module), Arc::new(Slice::everything()), Role::Entry);
+    }
+
+    /// The index of a module, which is run if it has not been.
+    fn load(&mut self, module: &Arc<Module>, role: Role) -> usize {
+        if let Some(&index) = self.modules.by_file.get(&module.file) {
+            return index;
+        }
+        let index = self.modules.loaded.len();
+        self.modules.by_file.insert(module.file, index);
+        // A module's top level runs once, whoever asks first, so it does not count against that caller's steps.
+        let (steps, limit, waste_start) = (self.budget.steps, self.budget.step_limit, self.budget.steps_at_progress);
+        self.budget.step_limit = self.budget.steps + crate::eval::STEPS_PER_ENTRY / 10;
+        self.as_if_at(0, |this| this.instantiate(module.clone(), this.host.slice(module), role));
+        self.budget.step_limit = limit + (self.budget.steps - steps);
+        self.budget.steps_at_progress =
+            self.budget.steps_at_progress.max(waste_start + (self.budget.steps - steps) / 2);
+        index
+    }
+
+    fn instantiate(&mut self, module: Arc<Module>, slice: Arc<Slice>, role: Role) {
+        let module = self.arena.keep_module(module);
+        let is_entry = role == Role::Entry;
+        let has_exports = module.outline.mentions("exports") && (role == Role::Import || !module.outline.is_universal);
+        let (index, span) = (self.modules.loaded.len(), Span::new(module.file, 0..0));
+        let scope = self.new_scope(None, index);
+        let common = (module.is_classic() && has_exports).then(|| {
+            let exports = self.record([], span);
+            let common = self.record([Slot::new("exports", exports, span)], span);
+            self.declare(scope, "exports", exports);
+            self.declare(scope, "module", common);
+            common
+        });
+        self.modules.loaded.push(Instance {
+            module,
+            slice: slice.clone(),
+            scope,
+            namespaces: FxHashMap::default(),
+            common,
+            is_classic: module.is_classic(),
+            uses_arguments: module.outline.mentions("arguments"),
+            is_entry,
+            is_used: false,
+            sought: FxHashSet::default(),
+            starred: Vec::new(),
+        });
+        let allowance = module.outline.size * STEPS_PER_EXPRESSION + module.imports.len() * STEPS_PER_IMPORT;
+        self.budget.step_limit += allowance;
+        for (position, import) in module.imports.iter().enumerate() {
+            for (binding, (local, _)) in import.bindings.iter().enumerate() {
+                self.put(scope, local, Variable::Import(position, binding));
+            }
+        }
+        self.hoist(&module.body, scope);
+        for (position, import) in module.imports.iter().enumerate().filter(|(_, it)| it.kind == ImportKind::Static) {
+            if import.bindings.is_empty()
+                && (slice.is_wanted || role == Role::Import && module.body.statements.is_empty())
+                || slice.eager_imports.contains(&position)
+            {
+                self.load_eagerly(index, import);
+            }
+        }
+        let frames = std::mem::take(&mut self.stack.frames);
+        self.run_hoisted(&module.body, scope);
+        self.stack.frames = frames;
+        if is_entry && !self.has_steps() {
+            self.coverage.stopped_at.get_or_insert(span);
+        }
+    }
+
+    fn load_eagerly(&mut self, from: usize, import: &'a Import) {
+        if self.budget.eager_depth >= DEEPEST_EAGER_ENTRY
+            && let Resolution::Module(module) = self.host.resolve(import.span.file, &import.specifier, import.kind)
+            && self.host.slice(&module).is_wanted
+        {
+            return;
+        }
+        self.budget.eager_depth += 1;
+        if self.descend(|this| this.namespace(from, &import.specifier, import.kind, import.span)).is_none() {
+            self.coverage.stopped_at.get_or_insert(import.span);
+        }
+        self.budget.eager_depth -= 1;
+    }
+
+    pub(in crate::eval) fn instance_of(&self, scope: ScopeId) -> &Instance<'a> {
+        &self.modules.loaded[self.scope(scope).module]
+    }
+
+    pub(in crate::eval) fn module_of(&self, scope: ScopeId) -> &'a Module {
+        self.instance_of(scope).module
+    }
+
+    pub(in crate::eval) fn is_relevant(&self, span: Span, scope: ScopeId) -> bool {
+        self.instance_of(scope).slice.covers(span)
+    }
+
+    pub(in crate::eval) fn load_script(&mut self, module: usize, position: usize) {
+        let Instance { module: page, slice, .. } = &self.modules.loaded[module];
+        if slice.eager_imports.contains(&position) {
+            let import = &page.imports[position];
+            self.namespace(module, &import.specifier, ImportKind::ScriptTag, import.span);
+        }
+    }
+
+    fn namespace(&mut self, from: usize, specifier: &'a str, kind: ImportKind, span: Span) -> Value<'a> {
+        if let Some(namespace) = self.modules.loaded[from].namespaces.get(specifier) {
+            return *namespace;
+        }
+        if !self.spend(STEPS_PER_IMPORT) {
+            return self.arena.opaque(Reason::Limit, span);
+        }
+        let namespace = match self.host.resolve(self.modules.loaded[from].module.file, specifier, kind) {
+            Resolution::Module(module) if kind == ImportKind::ScriptTag => {
+                self.load(&module, Role::Script);
+                Value::Undefined
+            }
+            Resolution::Module(module) => self.namespace_of(&module, span),
+            Resolution::Text(text) => {
+                self.record([Slot::new("default", self.arena.literal(self.arena.keep_literal(text)), span)], span)
+            }
+            Resolution::Globals => self.global("globalThis", span),
+            Resolution::Package => self.arena.unknown(Origin::Package(specifier), span),
+            Resolution::Missing => self.arena.opaque(Reason::MissingImport(specifier), span),
+        };
+        self.modules.loaded[from].namespaces.insert(specifier, namespace);
+        namespace
+    }
+
+    pub fn namespace_of(&mut self, module: &Arc<Module>, span: Span) -> Value<'a> {
+        let index = self.load(module, Role::Import);
+        Value::Object(self.allocate(Kind::Namespace(index), span))
+    }
+
+    pub(in crate::eval) fn imported(
+        &mut self,
+        module: usize,
+        position: usize,
+        imported: &'a Imported,
+        span: Span,
+    ) -> Value<'a> {
+        let importer = self.modules.loaded[module].module;
+        let import = &importer.imports[position];
+        let namespace = self.namespace(module, &import.specifier, import.kind, import.span);
+        match (imported, self.kind(&namespace)) {
+            (Imported::Namespace, _) => namespace,
+            (Imported::Named(name), Some(&Kind::Namespace(exporter))) => {
+                let export = self.descend(|this| this.export(exporter, name, span)).flatten();
+                export.unwrap_or_else(|| match self.modules.loaded[exporter].module.errors.first() {
+                    Some(error) => self.arena.opaque(Reason::Unparsed, error.span),
+                    None => self.arena.opaque(Reason::MissingExport(name), import.span),
+                })
+            }
+            (Imported::Named(name), _) => self.get(&namespace, name, span),
+        }
+    }
+
+    pub(in crate::eval) fn import_dynamically(
+        &mut self,
+        specifier: &Value<'a>,
+        scope: ScopeId,
+        span: Span,
+    ) -> Value<'a> {
+        specifier.map(|option| match option.exact() {
+            Some(specifier) => {
+                self.namespace(self.scope(scope).module, self.arena.keep_text(specifier), ImportKind::Dynamic, span)
+            }
+            None => self.arena.derived([*option], span),
+        })
+    }
+
+    pub(in crate::eval) fn require(&mut self, specifier: &Value<'a>, scope: ScopeId, span: Span) -> Value<'a> {
+        let namespace = self.import_dynamically(specifier, scope, span);
+        match self.kind(&namespace) {
+            Some(&Kind::Namespace(module)) if self.modules.loaded[module].common.is_some() || self.is_data(module) => {
+                self.get(&namespace, "default", span)
+            }
+            _ => namespace,
+        }
+    }
+
+    fn is_data(&self, module: usize) -> bool {
+        self.modules.loaded[module].module.outline.mentions.is_empty()
+    }
+
+    pub(in crate::eval) fn export(&mut self, index: usize, name: &'a str, span: Span) -> Option<Value<'a>> {
+        let Instance { module, scope, common, .. } = &self.modules.loaded[index];
+        let (module, scope) = (*module, *scope);
+        if let Some(common) = *common {
+            let exports = self.get(&common, "exports", span);
+            let named = self.get(&exports, name, span);
+            return Some(if name == "default" && named.object().is_none() { exports } else { named });
+        }
+        match module.exports.get(name) {
+            Some(Export::Local(local)) => return Some(self.lookup(scope, local, span)),
+            Some(Export::From(position, imported)) => return Some(self.imported(index, *position, imported, span)),
+            None if self.is_data(index) && module.exports.contains_key("default") => {
+                let data = self.export(index, "default", span)?;
+                return Some(self.get(&data, name, span));
+            }
+            None if !self.modules.loaded[index].sought.insert(name) => return None,
+            None => {}
+        }
+        let mut outside = None;
+        let found = self.re_exported(index, Some(name)).into_iter().find_map(|namespace| match self.kind(&namespace) {
+            Some(&Kind::Namespace(inner)) => self.descend(|this| this.export(inner, name, span)).flatten(),
+            _ => {
+                outside.get_or_insert(namespace);
+                None
+            }
+        });
+        let found = found.or_else(|| outside.map(|package| self.get(&package, name, span)));
+        if found.is_some() || !self.has_steps() {
+            self.modules.loaded[index].sought.remove(name);
+        }
+        found
+    }
+
+    /// The namespaces behind `export *`. A module that cannot have the name `wanted` is not run.
+    fn re_exported(&mut self, index: usize, wanted: Option<&str>) -> Vec<Value<'a>> {
+        let module = self.modules.loaded[index].module;
+        let mut namespaces = Vec::new();
+        for (nth, import) in module.imports.iter().filter(|import| import.kind == ImportKind::ReExportAll).enumerate() {
+            if self.modules.loaded[index].starred.len() == nth {
+                let inner = match self.host.resolve(module.file, &import.specifier, import.kind) {
+                    Resolution::Module(inner) => Some(self.arena.keep_module(inner)),
+                    _ => None,
+                };
+                self.modules.loaded[index].starred.push(inner);
+            }
+            if let Some((name, inner)) = wanted.zip(self.modules.loaded[index].starred[nth]) {
+                if inner.exports.contains_key(name) {
+                    return vec![self.namespace(index, &import.specifier, import.kind, import.span)];
+                }
+                if inner.imports.iter().all(|import| import.kind != ImportKind::ReExportAll) {
+                    continue;
+                }
+            }
+            namespaces.push(self.namespace(index, &import.specifier, import.kind, import.span));
+        }
+        namespaces
+    }
+
+    pub(in crate::eval) fn export_names(&mut self, index: usize) -> Vec<&'a str> {
+        let mut names: Vec<&'a str> = self.modules.loaded[index].module.exports.keys().map(Name::as_str).collect();
+        let (mut waiting, mut seen) = (vec![index], FxHashSet::from_iter([index]));
+        while let Some(outer) = waiting.pop() {
+            for namespace in self.re_exported(outer, None) {
+                if let Some(&Kind::Namespace(inner)) = self.kind(&namespace)
+                    && seen.insert(inner)
+                {
+                    names.extend(
+                        self.modules.loaded[inner]
+                            .module
+                            .exports
+                            .keys()
+                            .filter(|name| *name != "default")
+                            .map(Name::as_str),
+                    );
+                    waiting.push(inner);
+                }
+            }
+        }
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    pub(in crate::eval) fn global(&mut self, name: &'a str, span: Span) -> Value<'a> {
+        if let Some(value) = self.defined_global(name, span) {
+            return value;
+        }
+        let provided = self.host.provider(name, span.file).and_then(|provider| {
+            let index = self.load(&provider, Role::Script);
+            let exported = |this: &mut Self, name| this.export(index, name, span).filter(|value| !value.is_nullish());
+            self.defined_global(name, span).or_else(|| exported(self, name)).or_else(|| exported(self, "default"))
+        });
+        provided.unwrap_or_else(|| self.arena.unknown(Origin::Global(name), span))
+    }
+
+    /// The names that scripts have assigned on the global object.
+    pub fn assigned_globals(&self) -> impl Iterator<Item = (&str, Span)> {
+        self.object(self.heap.globals).properties.iter().map(|(name, property)| (name, property.key_span))
+    }
+
+    fn defined_global(&mut self, name: &'a str, span: Span) -> Option<Value<'a>> {
+        if self.object(self.heap.globals).properties.contains_key(name) {
+            let value = self.slot(self.heap.globals, name, span).value;
+            // Any script may change a global flag.
+            let is_flag = value.options().iter().all(|it| it.is_nullish() || it.is_boolean());
+            return Some(if is_flag {
+                self.arena.union([value, self.arena.opaque(Reason::Changes, span)], None)
+            } else {
+                value
+            });
+        }
+        let holder = self.classic_scope_with(name)?;
+        Some(self.lookup(holder, name, span))
+    }
+
+    fn classic_scope_with(&self, name: &str) -> Option<ScopeId> {
+        let mut scopes =
+            self.modules.loaded.iter().filter(|it| it.is_classic && it.common.is_none()).map(|it| it.scope);
+        scopes.find(|&scope| {
+            matches!(self.scope(scope).variables.get(name), Some(Variable::Set(_) | Variable::Pending(_)))
+        })
+    }
+
+    pub(in crate::eval) fn set_global(&mut self, slot: Slot<'a>) {
+        match self.classic_scope_with(slot.key) {
+            Some(holder) => self.assign_variable(holder, slot),
+            None => self.define(self.heap.globals, slot),
+        }
+    }
+}

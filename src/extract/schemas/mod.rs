@@ -1,0 +1,3 @@
+//! Schema libraries, read as the JSON Schema that they give.
+
+pub mod zod;
