@@ -58,7 +58,7 @@ fn projects_give_the_findings_that_they_must() {
         let args: Vec<&str> = list(&case["args"]).iter().map(text).chain(["--format", "json"]).collect();
         let run = site.run(&args);
         let (report, rules) = (run.json(), rules_of(&run.json()));
-        let holds = list(&case["expect"]).iter().all(|rule| rules.contains(text(rule)))
+        let holds = list(&case["expect"]).iter().all(|either| text(either).split('|').any(|rule| rules.contains(rule)))
             && list(&case["forbid"]).iter().all(|rule| !rules.contains(text(rule)))
             && (case["status"].is_null() || case["status"] == run.status)
             && (case["tools"].is_null() || case["tools"] == report["summary"]["tools"]);

@@ -9,6 +9,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
+use serde_json::Value;
 
 fn samples(strategy: impl Strategy<Value = String>, count: usize) -> Vec<String> {
     let mut runner = TestRunner::deterministic();
@@ -120,8 +121,13 @@ fn the_evaluator_claims_only_what_node_computes() {
         return common::left_out("the comparison with Node.js, which is not installed");
     };
     let (computed, tools) = (Run::from(node).json(), site.tools());
-    let claims: Vec<_> =
-        tools.iter().filter(|it| !it["description"].is_null() && !computed[text(&it["name"])].is_null()).collect();
+    // Several versions are what the value may be if each lookup with an unknown key finds something.
+    let is_sole = |tool: &&Value| tools.iter().filter(|it| it["name"] == tool["name"]).count() == 1;
+    let claims: Vec<_> = tools
+        .iter()
+        .filter(|it| !it["description"].is_null() && !computed[text(&it["name"])].is_null())
+        .filter(is_sole)
+        .collect();
     assert!(claims.len() > expressions.len() / 2, "only {} values were worked out", claims.len());
     common::assert_no_faults(claims.into_iter().map(|tool| {
         let (name, claimed) = (text(&tool["name"]), &tool["description"]);

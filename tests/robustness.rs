@@ -187,7 +187,7 @@ fn a_tool_near_several_unresolved_registrations_has_the_origins_of_each() {
          await document.modelContext.registerTool(second, { exposedTo: ['http://b.example'] });",
     );
     let summary = &site.report(&[])["summary"];
-    assert_eq!(["tools", "unresolved", "errors"].map(|key| summary[key].as_u64()), [Some(1), Some(0), Some(2)]);
+    assert_eq!(["tools", "unresolved", "errors"].map(|key| summary[key].as_u64()), [Some(1), Some(2), Some(2)]);
 }
 
 #[test]

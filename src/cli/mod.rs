@@ -121,6 +121,9 @@ impl Session {
                 remark(&format!("left out {}: {reason}", project.display(&path)));
             }
         }
+        if self.shared.verbose {
+            crate::report::account::lines(&analysis).iter().for_each(|line| remark(line));
+        }
         let status = self.complain(&project.errors());
         // The process is about to end, which frees the memory faster than dropping it does.
         std::mem::forget(analysis);

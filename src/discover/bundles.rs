@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{FileId, Hint, Json, Source, Tool};
+use crate::model::{FileId, Source, Tool};
 use crate::project::{File, Project};
 
 /// Removes the tools of generated files that only repeat the source. Gives the files that have no other tool.
@@ -32,18 +32,11 @@ pub fn drop_repeats(project: &Project, tools: &mut Vec<Tool>) -> FxHashSet<FileI
 
 /// A stale build differs from its source, and is what the site serves, so it is still checked.
 fn repeats(built: &Tool, source: &Tool) -> bool {
-    let facts = |tool: &Tool| {
-        let origins: Vec<String> = tool.exposures().iter().map(|it| it.origin.value.clone()).collect();
-        let texts = [&tool.title, &tool.description].map(|field| field.known().map(|it| it.value.clone()));
-        let schema = tool.input_schema.known().and_then(Json::known_parts);
-        (texts, schema, Hint::ALL.map(|hint| tool.hints.value(hint)), origins)
-    };
-    let ((texts, schema, hints, origins), original) = (facts(built), facts(source));
+    let (built, source) = (built.face(), source.face());
     // A bundle holds its own copy of a schema library, which cannot be told from the rest of its code.
-    let is_schema_unknown = built.gaps().iter().any(|(field, _)| *field == "inputSchema");
-    (texts, hints) == (original.0, original.2)
-        && (is_schema_unknown || schema == original.1)
-        && origins.iter().all(|origin| original.3.contains(origin))
+    (built.texts, built.hints) == (source.texts, source.hints)
+        && (built.unknown.contains(&"inputSchema") || built.schema == source.schema)
+        && built.origins.is_subset(&source.origins)
 }
 
 fn looks_generated(file: &File) -> bool {

@@ -65,7 +65,8 @@ fn is_supplied(project: &Project, runs: &[&Run], polyfilled: &[&Path], used: &Un
 pub fn note_blocked_hint(project: &Project, polyfilled: &[&Path], tools: &mut [Tool]) {
     const GLOBAL: &str = "@mcp-b/global";
     let is_user = |path: &&&Path| {
-        major_version(project, path, GLOBAL).is_some_and(|major| major >= 5) && project.open(path).source.holds(GLOBAL)
+        major_version(project, path, GLOBAL).is_some_and(|major| major >= 5)
+            && project.open(path).has_outside_comments(GLOBAL)
     };
     let packages: FxHashSet<&Path> =
         polyfilled.iter().filter(is_user).map(|path| project.package_folder(path)).collect();

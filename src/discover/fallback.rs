@@ -5,12 +5,12 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use crate::discover::inventory;
 use crate::discover::search::Search;
+use crate::discover::versions;
 use crate::extract::Run;
 use crate::extract::api::REGISTERING;
 use crate::extract::api::is_tool_shaped;
-use crate::model::{Field, Need, Span, Tool};
+use crate::model::{Field, Source, Span, Tool, Unreadable};
 use crate::project::File;
 use crate::syntax::ir::{ImportKind, Module, Name};
 use crate::syntax::name_hash;
@@ -21,40 +21,37 @@ pub fn sites(module: &Module) -> Vec<Span> {
     module.outline.method_calls.iter().filter(|(name, _)| names.contains(name)).map(|(_, span)| *span).collect()
 }
 
-/// Replaces each unresolved registration with the tools that lie next to it, if there are any that nothing else registers.
-pub fn resolve(search: &Search, tools: Vec<Tool>) -> Vec<Tool> {
-    let (unresolved, mut tools): (Vec<Tool>, Vec<Tool>) = tools.into_iter().partition(|tool| tool.name.gap().is_some());
-    let known: FxHashSet<Span> = tools.iter().flat_map(|tool| [tool.anchor, tool.definition]).collect();
-    let is_new = |tool: &&Tool| !known.contains(&tool.anchor) && !known.contains(&tool.definition);
-    let mut is_replaced = vec![false; unresolved.len()];
+/// The tools that lie next to an unresolved registration, and that nothing else registers. They are only guesses.
+pub fn guesses(search: &Search, tools: &[Tool], unfollowed: &[Unreadable]) -> Vec<Tool> {
+    let (mut unresolved, resolved): (Vec<&Tool>, Vec<&Tool>) = tools.iter().partition(|tool| tool.name.gap().is_some());
+    let others: Vec<Tool> = unfollowed
+        .iter()
+        .map(|it| Tool { registrations: vec![it.span], ..Tool::new(Source::Script, it.span) })
+        .collect();
+    unresolved.extend(&others);
+    let description = |tool: &Tool| Some(tool.description.known()?.pieces.first()?.literal.span);
+    let places = |tool: &Tool| [Some(tool.anchor), Some(tool.definition), description(tool)].into_iter().flatten();
+    let known: FxHashSet<Span> = resolved.into_iter().flat_map(places).collect();
+    let mut guesses = Vec::new();
     for (run, near) in runs_near(search, &unresolved) {
-        let found: Vec<&Tool> = run.shapes.iter().filter(is_new).collect();
-        if found.is_empty() {
-            continue;
-        }
         let registrations: Vec<Span> = near.iter().flat_map(|&at| &unresolved[at].registrations).copied().collect();
         let mut exposed_to = Field::Absent;
-        near.iter().for_each(|&at| inventory::add_exposures(&mut exposed_to, unresolved[at].exposed_to.clone()));
-        tools.extend(found.into_iter().map(|tool| Tool {
-            registrations: registrations.clone(),
-            exposed_to: if exposed_to.is_absent() { &tool.exposed_to } else { &exposed_to }.clone(),
-            ..tool.clone()
+        let known_origins = near.iter().map(|&at| &unresolved[at].exposed_to).filter(|it| it.known().is_some());
+        known_origins.for_each(|origins| versions::add_exposures(&mut exposed_to, origins.clone()));
+        guesses.extend(run.shapes.iter().filter(|it| places(it).all(|place| !known.contains(&place))).map(|tool| {
+            Tool {
+                registrations: registrations.clone(),
+                exposed_to: if exposed_to.is_absent() { &tool.exposed_to } else { &exposed_to }.clone(),
+                ..tool.clone()
+            }
         }));
-        near.iter().for_each(|&at| is_replaced[at] = !is_run_time_data(&unresolved[at]));
     }
-    tools.extend(
-        unresolved.into_iter().zip(is_replaced).filter_map(|(tool, is_replaced)| (!is_replaced).then_some(tool)),
-    );
-    inventory::merge(search, tools)
-}
-
-fn is_run_time_data(unresolved: &Tool) -> bool {
-    unresolved.name.gap().is_some_and(|gap| gap.need == Some(Need::Global("fetch".to_owned())))
+    guesses
 }
 
 /// The run of each file that may hold tool-shaped objects, with the indexes of the registrations that it is near.
-fn runs_near(search: &Search, unresolved: &[Tool]) -> Vec<(Arc<Run>, Vec<usize>)> {
-    let pairs_of = |(index, tool)| files_near(search, tool).into_iter().map(move |file| (file, index));
+fn runs_near(search: &Search, unresolved: &[&Tool]) -> Vec<(Arc<Run>, Vec<usize>)> {
+    let pairs_of = |(index, tool): (usize, &&Tool)| files_near(search, tool).into_iter().map(move |file| (file, index));
     let mut pairs: Vec<(Arc<File>, usize)> =
         unresolved.par_iter().enumerate().with_max_len(1).flat_map_iter(pairs_of).collect();
     pairs.sort_unstable();
@@ -84,11 +81,14 @@ fn files_near(search: &Search, unresolved: &Tool) -> Vec<Arc<File>> {
 fn has_shapes(file: &File) -> bool {
     let is_shaped = |(_, keys): &(_, Vec<Name>)| is_tool_shaped(keys.iter().map(Name::as_str));
     file.source.holds("description")
-        && !file.source.holds("@modelcontextprotocol/sdk/server")
+        && !file.module().imports.iter().any(|it| it.specifier.starts_with("@modelcontextprotocol/sdk/server"))
         && file.module().outline.described_objects.iter().any(is_shaped)
 }
 
 fn is_barrel(file: &File) -> bool {
+    /// In expressions.
+    const SMALL_INDEX: usize = 300;
     file.path.file_stem().is_some_and(|stem| stem == "index")
-        && (file.source.text.len() < 4000 || file.module().imports.iter().any(|it| it.kind == ImportKind::ReExportAll))
+        && (file.module().outline.size < SMALL_INDEX
+            || file.module().imports.iter().any(|it| it.kind == ImportKind::ReExportAll))
 }

@@ -13,6 +13,7 @@ use crate::extract::{AUTO_IMPORTS, Run};
 use crate::model::FileId;
 use crate::project::File;
 use crate::syntax::ir::{Module, Name};
+use crate::syntax::name_hash;
 
 /// A name that more files than this hold is a common word, and is not looked for in the rest. It stays unknown.
 const MOST_CANDIDATES: usize = 200;
@@ -42,7 +43,7 @@ impl Search<'_> {
 
     /// Finds the scripts that define these globals, and has the entries that need them run again.
     pub(super) fn find_providers(&mut self, mut needs: Vec<(Name, FileId)>) {
-        needs.retain(|(name, _)| !api::PLATFORM_GLOBALS.contains(&name.as_str()));
+        needs.retain(|(name, _)| !api::is_platform_global(name));
         for Sought { name, askers, holders } in self.seek(needs, MOST_CANDIDATES) {
             let definers: Vec<FileId> = holders.iter().filter(|it| defines_global(it, &name)).map(|it| it.id).collect();
             self.add_providers(&name, definers.iter().copied().filter(|it| askers.iter().any(|asker| asker != it)));
@@ -95,10 +96,15 @@ fn file_name_export(file: &File) -> Option<Name> {
     (is_auto_imported(file) && file.module().exports.contains_key("default")).then(|| stem.into())
 }
 
-fn defines_global(file: &File, name: &str) -> bool {
+pub(super) fn defines_global(file: &File, name: &str) -> bool {
     let module = file.module();
     let is_assigned = || {
-        ["window", "globalThis", "self", "root", "global"].iter().any(|it| file.source.holds(&format!("{it}.{name}")))
+        // A universal module gets the global object as a parameter.
+        let owners = ["window", "globalThis", "self", "root", "global"].map(name_hash);
+        let (name, mentions) = (name_hash(name), &module.outline.mentions);
+        mentions
+            .windows(2)
+            .any(|pair| pair.iter().any(|it| it.name == name) && pair.iter().any(|it| owners.contains(&it.name)))
     };
     module.is_classic() && module.declared.contains(name) && !module.outline.mentions("exports")
         || module.outline.assigned_properties.contains(name) && is_assigned()

@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::discover::cache::RunCache;
 use crate::discover::callers::Extent;
 use crate::discover::pool::Pool;
+use crate::discover::writers::{WriteInterest, Writers};
 use crate::eval::Slice;
 use crate::extract::Claim;
 use crate::extract::api;
@@ -25,7 +26,7 @@ use crate::project::{File, Project};
 use crate::syntax::ir::{Imported, Module, Name};
 
 /// How many layers of wrappers are followed back to their callers.
-const MOST_ROUNDS: usize = 8;
+const MOST_ROUNDS: usize = 12;
 
 /// Beside a description, one of these keys makes an object worth following wherever it goes.
 const TELLING_KEYS: &[&str] = &["execute", "inputSchema", "handler", "run", "invoke", "callback", "toolname"];
@@ -38,6 +39,9 @@ pub struct Search<'s> {
     pub(super) providers: Arc<Providers>,
     /// Files whose run is missing or out of date.
     pub(super) due: FxHashSet<FileId>,
+    /// Files whose slice has changed in a way that bears on every run that loads them.
+    changed: FxHashSet<FileId>,
+    pub(super) writers: Writers,
     pub(super) pool: Pool,
     cache: &'s RunCache,
 }
@@ -50,6 +54,7 @@ pub(super) struct Interest {
     pub names: BTreeSet<Name>,
     /// The registering files that it loads, each numbered, since one may be loaded twice.
     pub loads: BTreeSet<(FileId, usize)>,
+    pub writes: WriteInterest,
 }
 
 impl<'s> Search<'s> {
@@ -59,7 +64,7 @@ impl<'s> Search<'s> {
         manifests: FxHashMap<FileId, Claim>,
         cache: &'s RunCache,
     ) -> Self {
-        let (interests, providers, pool) = Default::default();
+        let (interests, providers, pool, changed, writers) = Default::default();
         Self {
             project,
             libraries,
@@ -67,6 +72,8 @@ impl<'s> Search<'s> {
             manifests,
             interests,
             providers,
+            changed,
+            writers,
             pool,
             cache,
         }
@@ -80,9 +87,7 @@ impl<'s> Search<'s> {
         );
         relevant.iter().for_each(|seed| self.add_interest(seed.id, |interest| interest.is_entry = true));
         // What a form is given from outside matters only if something in it turns out to be unknown.
-        let is_form_only = |file: &File| {
-            !api::mentions_context(&file) && forms::NAMES.iter().any(|name| file.module().outline.mentions(name))
-        };
+
         let extent = |file: &File| if self.only_finds_context(file) { Extent::Context } else { Extent::Slice };
         self.follow_to_importers(
             relevant.iter().filter(|seed| !is_form_only(seed)).map(|seed| (seed.id, extent(seed))).collect(),
@@ -96,30 +101,17 @@ impl<'s> Search<'s> {
             let mut fresh: Vec<(Arc<File>, Arc<Run>)> =
                 due.into_iter().par_bridge().map(|file| (file.clone(), self.run(&file, false))).collect();
             fresh.sort_by(|a, b| a.0.cmp(&b.0));
-            let (mut open, mut globals) = (Vec::new(), Vec::new());
-            for (file, run) in fresh.iter().filter(|_| round + 1 < MOST_ROUNDS) {
-                let needs =
-                    run.registrations.iter().flat_map(|it| it.tool.gaps()).filter_map(|(_, gap)| gap.need.as_ref());
-                for need in needs {
-                    match need {
-                        Need::Callers(function) => open.push(function.file),
-                        Need::Global(name) if sought.insert((name.clone(), file.id)) => {
-                            globals.push((name.into(), file.id))
-                        }
-                        Need::Global(_) => {}
-                    }
-                }
-                let unresolved = run.registrations.iter().filter(|it| it.tool.is_unresolved());
-                open.extend(unresolved.map(|it| it.tool.registrations[0].file));
-                let is_idle =
-                    run.registrations.is_empty() && !crate::discover::fallback::sites(file.module()).is_empty();
-                open.extend((is_idle && api::mentions_context(&file)).then_some(file.id));
+            self.find_outside_writes(fresh.iter().map(|(_, run)| &**run));
+
+            if round + 1 < MOST_ROUNDS {
+                self.widen(&fresh, &mut widened, &mut sought);
             }
-            open.retain(|&file| widened.insert(file));
-            self.find_providers(globals);
-            self.follow_to_global_users(&open, &fresh);
-            self.follow_to_importers(open.into_iter().map(|file| (file, Extent::All)).collect());
             runs.extend(fresh.into_iter().map(|(file, run)| (file.path.clone(), run)));
+            let changed = std::mem::take(&mut self.changed);
+            let outdated = runs
+                .values()
+                .filter(|run| !changed.is_empty() && run.inputs.files.iter().any(|it| changed.contains(it)));
+            self.due.extend(outdated.map(|run| run.inputs.files[0]));
             if self.due.is_empty() {
                 break;
             }
@@ -127,9 +119,51 @@ impl<'s> Search<'s> {
         runs
     }
 
+    /// Takes up what the tools of these runs still need.
+    fn widen(
+        &mut self,
+        fresh: &[(Arc<File>, Arc<Run>)],
+        widened: &mut FxHashSet<FileId>,
+        sought: &mut FxHashSet<(Need, FileId)>,
+    ) {
+        let (mut open, mut globals) = (Vec::new(), Vec::new());
+        for (file, run) in fresh {
+            for need in run.registrations.iter().flat_map(|it| it.tool.all_gaps()).flat_map(|gap| &gap.needs) {
+                match need {
+                    _ if !sought.insert((need.clone(), file.id)) => {}
+                    Need::Callers(function) => {
+                        if self.writers.is_companion(function.file) {
+                            self.follow_callers_of_writer(function.file);
+                        }
+                        open.extend(
+                            (self.is_entry(function.file) || !self.writers.is_companion(function.file))
+                                .then_some(function.file),
+                        );
+                    }
+                    Need::Global(name) => globals.push((name.into(), file.id)),
+                    Need::Writers { file: owner, root, key } => {
+                        // Further writers may be found later.
+                        sought.remove(&(need.clone(), file.id));
+                        self.follow_writes(*owner, root, key.as_deref());
+                    }
+                }
+            }
+            let unresolved = run.registrations.iter().filter(|it| it.tool.is_unresolved());
+            open.extend(unresolved.map(|it| it.tool.registrations[0].file));
+            let registers = || api::mentions_context(file) && !super::fallback::sites(file.module()).is_empty();
+            open.extend((run.registrations.is_empty() && (registers() || is_form_only(file))).then_some(file.id));
+        }
+        open.retain(|&file| widened.insert(file));
+        self.find_providers(globals);
+        self.follow_to_global_users(&open, fresh);
+        self.follow_to_importers(open.into_iter().map(|file| (file, Extent::All)).collect());
+    }
+
     pub fn run(&self, file: &File, wants_shapes: bool) -> Arc<Run> {
         let holds = |inputs: &Inputs| {
-            inputs.providers == self.providers && inputs.slices.iter().all(|(file, slice)| *slice == self.slice(*file))
+            inputs.providers == self.providers
+                && inputs.writers == self.writers(&inputs.files)
+                && inputs.slices.iter().all(|(file, slice)| *slice == self.slice(*file))
         };
         let run = || {
             self.cache.run((file.id, wants_shapes), holds, || self.pool.share(extract::run(self, file, wants_shapes)))
@@ -140,13 +174,15 @@ impl<'s> Search<'s> {
     pub(super) fn add_interest(&mut self, file: FileId, change: impl FnOnce(&mut Interest)) {
         let interest = Arc::make_mut(self.interests.entry(file).or_default());
         let size = |it: &Interest| (it.is_entry, it.names.len(), it.loads.len());
-        let before = size(interest);
+        let writes = |it: &Interest| (it.writes.outside.len(), it.writes.followed.len(), it.writes.names.len());
+        let (before, writes_before) = (size(interest), writes(interest));
         change(interest);
         // Two registering scripts in one page may clash, which only running the page shows.
         interest.is_entry |= !interest.names.is_empty() || interest.loads.len() > 1;
         if interest.is_entry && size(interest) != before {
             self.due.insert(file);
         }
+        self.changed.extend((writes(interest) != writes_before).then_some(file));
     }
 
     pub fn is_entry(&self, file: FileId) -> bool {
@@ -163,7 +199,7 @@ impl<'s> Search<'s> {
         let Module { outline, imports, .. } = &**file.module();
         let mut seeds: Vec<&str> = [api::NAMES, forms::NAMES].concat();
         seeds.extend(file.source.holds(forms::OPEN_POLICY).then_some("allow"));
-        seeds.extend(interest.iter().flat_map(|it| &it.names).map(Name::as_str));
+        seeds.extend(interest.iter().flat_map(|it| it.names.iter().chain(&it.writes.names)).map(Name::as_str));
         seeds.extend(self.libraries.iter().filter(|library| library.auto_import).flat_map(Library::export_words));
         for import in imports {
             for export in self.libraries.imported_as(&import.specifier).flat_map(Library::export_words) {
@@ -180,8 +216,14 @@ impl<'s> Search<'s> {
         let scripts = outline.code_strings.iter().filter(|(start, end)| {
             words.iter().any(|word| file.source.slice(start.at as usize..*end as usize).contains(word))
         });
-        let places: Vec<_> = shapes.map(|it| it.0).chain(scripts.map(|it| it.0)).collect();
+        let WriteInterest { outside, followed, names } = interest.map(|it| it.writes.clone()).unwrap_or_default();
+        let writes = followed.iter().filter(|it| it.span.file == file.id);
+        let places: Vec<_> =
+            shapes.map(|it| it.0).chain(scripts.map(|it| it.0)).chain(writes.map(|it| it.mention)).collect();
         let mut slice = Slice::new(outline, seeds.into_iter(), &places);
+        slice.has_followed_writes = !followed.is_empty() || !names.is_empty();
+        let followed: FxHashSet<_> = followed.iter().collect();
+        slice.add_writes(outline.writes.iter().chain(&outside).filter(|it| !followed.contains(it)));
         slice.is_wanted = interest.is_some_and(|it| it.is_entry);
         slice.runs_for_importers =
             interest.is_some_and(|it| it.is_entry && (!it.names.is_empty() || !self.only_finds_context(file)));
@@ -193,7 +235,7 @@ impl<'s> Search<'s> {
     /// Whether a file gets hold of `modelContext`, and has no word with which it could register anything.
     fn only_finds_context(&self, file: &File) -> bool {
         let mut words = api::REGISTERING.iter().copied().chain(self.libraries.mentions());
-        api::mentions_context(&file) && !words.any(|word| file.source.holds(word))
+        api::mentions_context(&file) && !words.any(|word| file.has_outside_comments(word))
     }
 
     pub(super) fn add_providers(&mut self, global: &str, files: impl IntoIterator<Item = FileId>) {
@@ -201,6 +243,10 @@ impl<'s> Search<'s> {
             Arc::make_mut(&mut self.providers).entry(global.into()).or_default().insert(file);
         }
     }
+}
+
+fn is_form_only(file: &File) -> bool {
+    !api::mentions_context(file) && forms::NAMES.iter().any(|name| file.module().outline.mentions(name))
 }
 
 impl Plan for Search<'_> {
@@ -218,6 +264,12 @@ impl Plan for Search<'_> {
 
     fn slice(&self, file: FileId) -> Arc<Slice> {
         Search::slice(self, file)
+    }
+
+    fn writers(&self, files: &[FileId]) -> Vec<FileId> {
+        let mut writers: Vec<Arc<File>> = self.writers.of(files).into_iter().map(|id| self.project.file(id)).collect();
+        writers.sort();
+        writers.iter().map(|it| it.id).collect()
     }
 
     fn providers(&self) -> Arc<Providers> {

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use super::{Evaluator, Invocation, Item, ObjectId, Rendered, Slice, Slot, Unknown, Value};
 use crate::model::{FileId, Literal, Span};
-use crate::syntax::ir::{Function, ImportKind, Module};
+use crate::syntax::ir::{Function, Import, ImportKind, Module};
 
 /// Loads modules, and sees what the code in the slice does.
 pub trait Host<'a> {
     fn resolve(&self, from: FileId, specifier: &str, kind: ImportKind) -> Resolution;
+    /// The module that an import leads to, if it is one of these. No other is read.
+    fn resolve_among(&self, import: &Import, files: &[FileId]) -> Option<Arc<Module>>;
     fn slice(&self, module: &Module) -> Arc<Slice>;
     /// The module that defines a global which no loaded script has defined.
     fn provider(&self, global: &str, user: FileId) -> Option<Arc<Module>>;

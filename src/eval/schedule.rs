@@ -3,62 +3,72 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::eval::interpret::scope::ScopeId;
-use crate::eval::{
-    ANY_ELEMENT, Condition, Evaluator, Item, Kind, ObjectId, Origin, PathCondition, Presence, Reason, Unknown, Value,
+use super::budget::{BYTES_PER_OBJECT, MOST_REPLAYS, Work};
+use super::interpret::scope::ScopeId;
+use super::{
+    ANY_ELEMENT, Condition, Evaluator, Item, Kind, ObjectId, Origin, PathCondition, Presence, Probe, Reason, Unknown,
+    Value,
 };
 use crate::model::Span;
 use crate::syntax::ir::Function;
-
-/// What an object with its properties, or a scope with its variables, is taken to weigh.
-const BYTES_PER_OBJECT: usize = 300;
-const STEPS_PER_FIND: usize = 500;
-/// An endless loop may find something new on every turn.
-const MOST_REWARDED_FINDS: usize = 10_000;
-/// Callbacks that queue one another would otherwise multiply.
-const MOST_FRUITLESS_RUNS: usize = 6;
 
 #[derive(Default)]
 pub(super) struct Schedule<'a> {
     /// The running task.
     pub task: Task<'a>,
-    queue: Queue<'a>,
+    callbacks: VecDeque<Job<'a>>,
+    /// Functions that their module never names, then the others, which the first may yet call.
+    uncalled: [VecDeque<Uncalled>; 2],
+    /// Those of other modules, which wait until their module is used.
+    elsewhere: Vec<Uncalled>,
+    /// The callbacks whose latest run found something new.
+    fruitful: FxHashSet<Span>,
+    /// For each class, those that extend it.
+    pub subclasses: FxHashMap<ObjectId, Vec<ObjectId>>,
 }
 
 /// One run of the event loop.
 #[derive(Clone, Default)]
-pub(in crate::eval) struct Task<'a> {
+pub(super) struct Task<'a> {
     /// When it started. The top level starts at 0.
     pub start: u32,
     /// Tasks share an activation when one is certain to follow the other.
     pub activation: u32,
     /// The callback that a framework is certain to run, if the task is one or follows from one.
     hook: Option<Span>,
+    /// The function that was entered without a caller, if the task is that or follows from it.
+    entered: Option<Span>,
+    /// It follows from a module that is run only for its writes.
+    pub is_for_writes: bool,
     /// With a probe, every call and callback is followed, not only those in the slice.
-    pub probe: Option<&'a dyn super::Probe<'a>>,
-    /// The functions that led to it, which are not entered again.
+    pub probe: Option<&'a dyn Probe<'a>>,
+    /// 1 for a task that is run again, 2 for any that follows from one, and otherwise 0.
+    since_replay: u8,
+    /// The functions that led to it.
     lineage: Rc<[Span]>,
 }
 
-#[derive(Default)]
-pub(in crate::eval) struct Queue<'a> {
-    callbacks: VecDeque<Callback<'a>>,
-    /// Functions that their module never names, then the others, which the first may yet call.
-    uncalled: [VecDeque<Uncalled>; 2],
-    /// Those of other modules, which wait until their module is used.
-    elsewhere: Vec<Uncalled>,
-    /// How often in a row each function was run without the host finding anything new.
-    fruitless_runs: FxHashMap<Span, usize>,
-}
-
-struct Callback<'a> {
+/// A call to make in a task of its own, under the conditions that held when it was queued.
+#[derive(Clone)]
+pub(super) struct Job<'a> {
     function: Value<'a>,
-    /// The call that may run it. Without one it is certain to run, with no arguments.
-    caller: Option<Unknown<'a>>,
+    cause: Cause<'a>,
     path: Vec<PathCondition<'a>>,
     task: Task<'a>,
+}
+
+#[derive(Clone, Copy)]
+enum Cause<'a> {
+    /// A framework is certain to run it, with no arguments.
+    Hook,
+    /// This unread call may run it, any number of times.
+    Handler(Unknown<'a>),
+    /// It is entered with made-up arguments, on this receiver.
+    Entry(Value<'a>, &'a [Item<'a>]),
+    /// The program called it with this receiver and these arguments, and went on while it waited.
+    Call(Value<'a>, &'a [Item<'a>]),
 }
 
 struct Uncalled {
@@ -70,6 +80,24 @@ struct Uncalled {
     lineage: Rc<[Span]>,
 }
 
+impl Job<'_> {
+    pub fn may_repeat(&self) -> bool {
+        matches!(self.cause, Cause::Handler(_))
+    }
+
+    pub fn handler(&self) -> Option<ObjectId> {
+        self.function.object().filter(|_| self.may_repeat())
+    }
+
+    pub fn follows_replay(&self) -> bool {
+        self.task.since_replay > 1
+    }
+
+    pub fn is_call(&self) -> bool {
+        matches!(self.cause, Cause::Call(..))
+    }
+}
+
 impl<'a> Evaluator<'a> {
     pub fn activation(&self) -> u32 {
         self.schedule.task.activation
@@ -79,31 +107,62 @@ impl<'a> Evaluator<'a> {
         self.schedule.task.hook
     }
 
+    pub fn entered_function(&self) -> Option<Span> {
+        self.schedule.task.entered
+    }
+
+    pub fn runs_for_writes(&self) -> bool {
+        self.schedule.task.is_for_writes
+    }
+
     pub fn is_probing(&self) -> bool {
         self.schedule.task.probe.is_some()
     }
 
-    /// Tells the evaluator that the running code found something new, and so is worth more steps.
-    pub fn note_progress(&mut self) {
-        if self.budget.progress < MOST_REWARDED_FINDS {
-            self.budget.progress += 1;
-            self.budget.steps_at_progress = self.budget.steps;
-            self.budget.probed_calls.clear();
-            self.budget.step_limit += STEPS_PER_FIND;
+    fn job(&self, function: Value<'a>, cause: Cause<'a>) -> Job<'a> {
+        let since_replay = self.schedule.task.since_replay;
+        Job {
+            function,
+            cause,
+            path: self.path().copied().collect(),
+            task: Task { since_replay: since_replay + u8::from(since_replay == 1), ..self.schedule.task.clone() },
         }
     }
 
-    /// Queues a callback, to run under the conditions that hold now.
+    pub(super) fn call_as_job(&self, function: Value<'a>, this: &Value<'a>, arguments: &[Item<'a>]) -> Job<'a> {
+        self.job(function, Cause::Call(*this, self.arena.keep_all(arguments)))
+    }
+
+    /// Queues a callback. Without a `caller` that may run it, it is certain to run.
     pub fn defer(&mut self, function: Value<'a>, caller: Option<Unknown<'a>>) {
-        let callback = Callback { function, caller, path: self.stack.path.clone(), task: self.schedule.task.clone() };
-        if self.is_probing() {
-            self.run_callback(&callback);
-        } else {
-            self.schedule.queue.callbacks.push_back(callback);
+        let job = self.job(function, caller.map_or(Cause::Hook, Cause::Handler));
+        if self.is_probing() { self.call_job(&job) } else { self.schedule.callbacks.push_back(job) }
+    }
+
+    /// Runs a call whose promise nothing awaits. What it writes after waiting may come later than the code that follows
+    /// the call, and it is run again if it read something that such code changes.
+    pub(super) fn without_awaiting(
+        &mut self,
+        (function, this, arguments): (Value<'a>, &Value<'a>, &[Item<'a>]),
+        span: Span,
+        run: impl FnOnce(&mut Self) -> Value<'a>,
+    ) -> Value<'a> {
+        let job = self.is_worth_calling(&function).then(|| self.call_as_job(function, this, arguments));
+        let run = |this: &mut Self| this.until_interrupted(Condition::Waited, this.heap.clock + 1, span, run);
+        if let Some(job) = job { self.recorded(job, run) } else { run(self) }
+    }
+
+    /// At an `await`, other tasks get their turn.
+    pub(super) fn wait(&mut self) {
+        self.interrupt(|guard| matches!(guard, Condition::Waited(_)));
+        self.note_unseen_code();
+        // Tasks are run again when they miss a write. The top level cannot be, so the writers go first.
+        if self.schedule.task.start == 0 && !self.has_waited() && self.modules.follows_writes {
+            self.run_callbacks();
         }
     }
 
-    pub(in crate::eval) fn note_callable(&mut self, function: ObjectId, name: Option<&str>, scope: ScopeId) {
+    pub(super) fn note_callable(&mut self, function: ObjectId, name: Option<&str>, scope: ScopeId) {
         if self.is_probing() || !self.is_relevant(self.object(function).span, scope) {
             return;
         }
@@ -111,14 +170,14 @@ impl<'a> Evaluator<'a> {
         let is_named = name.is_some_and(|name| instance.slice.is_used(name));
         let (module, lineage) = (self.scope(scope).module, self.schedule.task.lineage.clone());
         let uncalled = Uncalled { function, module, is_named, home: None, lineage };
-        match instance.is_entry {
-            true => self.schedule.queue.uncalled[usize::from(is_named)].push_back(uncalled),
-            false => self.schedule.queue.elsewhere.push(uncalled),
+        match instance.is_entry || instance.slice.has_followed_writes && self.modules.follows_writes {
+            true => self.schedule.uncalled[usize::from(is_named)].push_back(uncalled),
+            false => self.schedule.elsewhere.push(uncalled),
         }
     }
 
-    pub(in crate::eval) fn note_home(&mut self, method: &Value<'a>, home: ObjectId) {
-        let Queue { uncalled: [first, second], elsewhere, .. } = &mut self.schedule.queue;
+    pub(super) fn note_home(&mut self, method: &Value<'a>, home: ObjectId) {
+        let Schedule { uncalled: [first, second], elsewhere, .. } = &mut self.schedule;
         for latest in [first.back_mut(), second.back_mut(), elsewhere.last_mut()].into_iter().flatten() {
             if Some(latest.function) == method.object() {
                 latest.home.get_or_insert(home);
@@ -126,7 +185,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    pub(in crate::eval) fn note_call(&mut self, function: ObjectId, scope: ScopeId) {
+    pub(super) fn note_call(&mut self, function: ObjectId, scope: ScopeId) {
         let span = self.object(function).span;
         if !self.is_probing() {
             self.object_mut(function).was_called = true;
@@ -139,48 +198,71 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Runs `run`, and then at once the callbacks that it queues.
-    pub(in crate::eval) fn with_callbacks(&mut self, run: impl FnOnce(&mut Self)) {
-        let earlier = std::mem::take(&mut self.schedule.queue.callbacks);
+    pub(super) fn with_callbacks(&mut self, run: impl FnOnce(&mut Self)) {
+        let earlier = std::mem::take(&mut self.schedule.callbacks);
         run(self);
         self.run_callbacks();
-        self.schedule.queue.callbacks = earlier;
+        self.schedule.callbacks = earlier;
     }
 
     fn run_callbacks(&mut self) {
-        while self.spend(1)
-            && let Some(callback) = self.schedule.queue.callbacks.pop_front()
+        while self.afford(Work::Step)
+            && let Some(job) = self.schedule.callbacks.pop_front()
         {
-            let span = callback.function.options().iter().find_map(Value::object).map(|id| self.object(id).span);
-            self.in_task(&callback.task, span, callback.path.clone(), |this| this.run_callback(&callback));
+            // A callback that queues itself, as one that polls does, goes on only while it finds something.
+            let (span, finds) = (self.span_of(&job.function), self.budget.finds());
+            if job.task.lineage.contains(&span) && !self.schedule.fruitful.remove(&span) {
+                continue;
+            }
+            self.run_job(&job, None);
+            self.schedule.fruitful.extend((self.budget.finds() != finds).then_some(span));
         }
     }
 
     /// Runs everything that is left to run after the top level.
     pub fn run_queue(&mut self) {
-        while self.spend(1) {
-            if !self.schedule.queue.callbacks.is_empty() {
+        for _ in 0..MOST_REPLAYS {
+            self.run_waiting_tasks();
+            self.take_stale_jobs().into_iter().for_each(|job| self.replay(job));
+        }
+        loop {
+            self.run_waiting_tasks();
+            let Some(job) = self.take_last_call().filter(|_| self.has_steps()) else { return };
+            self.replay(job);
+        }
+    }
+
+    fn replay(&mut self, mut job: Job<'a>) {
+        job.task.since_replay = 1;
+        let again = self.arena.cause(Reason::Changes, self.span_of(&job.function));
+        self.run_job(&job, Some(if job.is_call() { Condition::Open(again) } else { Condition::Repeated(again) }));
+    }
+
+    fn run_waiting_tasks(&mut self) {
+        while self.afford(Work::Step) {
+            if !self.schedule.callbacks.is_empty() {
                 self.run_callbacks();
-            } else if let Some(uncalled) = self.schedule.queue.uncalled.iter_mut().find_map(VecDeque::pop_front) {
+            } else if let Some(uncalled) = self.schedule.uncalled.iter_mut().find_map(VecDeque::pop_front) {
                 self.enter(&uncalled);
             } else {
                 let modules = &self.modules.loaded;
                 let is_due =
                     |it: &mut Uncalled| modules[it.module].is_used && modules[it.module].slice.runs_for_importers;
-                for due in self.schedule.queue.elsewhere.extract_if(.., is_due) {
-                    self.schedule.queue.uncalled[usize::from(due.is_named)].push_back(due);
+                for due in self.schedule.elsewhere.extract_if(.., is_due) {
+                    self.schedule.uncalled[usize::from(due.is_named)].push_back(due);
                 }
-                if self.schedule.queue.uncalled.iter().all(VecDeque::is_empty) {
+                if self.schedule.uncalled.iter().all(VecDeque::is_empty) {
                     return;
                 }
             }
         }
-        self.coverage.stopped_at.get_or_insert(self.object(self.heap.globals).span);
+        self.note_stop(self.object(self.heap.globals).span);
     }
 
     /// Enters the uncalled functions of the module that made `object`, which may be what gives it a value.
     pub fn enter_makers_of(&mut self, object: ObjectId) {
         let Some(&module) = self.modules.by_file.get(&self.object(object).span.file) else { return };
-        let Queue { uncalled, elsewhere, .. } = &mut self.schedule.queue;
+        let Schedule { uncalled, elsewhere, .. } = &mut self.schedule;
         let mut makers: Vec<Uncalled> = elsewhere.extract_if(.., |it| it.module == module).collect();
         if self.modules.loaded[module].is_entry {
             makers.extend(uncalled.iter_mut().flat_map(std::mem::take));
@@ -188,103 +270,137 @@ impl<'a> Evaluator<'a> {
         makers.iter().for_each(|maker| self.enter(maker));
     }
 
-    fn run_callback(&mut self, callback: &Callback<'a>) {
-        let span = callback.caller.as_ref().map_or(self.object(self.heap.globals).span, Unknown::span);
-        let given = callback.caller.as_ref().map(|caller| {
-            let value = self.arena.unknown(Origin::Member { base: (*caller).into(), key: ANY_ELEMENT }, span);
-            Item { value, span, presence: Presence::Many(*caller) }
-        });
-        if callback.caller.is_some() && !self.is_probing() {
-            self.schedule.task.activation = self.schedule.task.start;
-        }
-        if callback.caller.is_none() {
-            self.schedule.task.hook = callback.function.object().map(|id| self.object(id).span);
-        }
-        let guard = callback.caller.map(Condition::Open);
-        self.within(guard, |this| {
-            this.call(
-                &callback.function,
-                &Value::Undefined,
-                &vec![given; 3].into_iter().flatten().collect::<Vec<_>>(),
-                span,
-            )
+    fn span_of(&self, function: &Value<'a>) -> Span {
+        self.object(function.options().iter().find_map(Value::object).unwrap_or(self.heap.globals)).span
+    }
+
+    fn run_job(&mut self, job: &Job<'a>, guard: Option<Condition<'a>>) {
+        let lineage = job.task.lineage.iter().copied().chain([self.span_of(&job.function)]).collect();
+        self.in_task(Task { lineage, ..job.task.clone() }, job.path.clone(), |this| {
+            this.note_unseen_code();
+            this.recorded(job.clone(), |this| this.within(guard, |this| this.call_job(job)))
         });
     }
 
-    fn in_task(
-        &mut self,
-        parent: &Task<'a>,
-        function: Option<Span>,
-        path: Vec<PathCondition<'a>>,
-        run: impl FnOnce(&mut Self),
-    ) {
-        if let Some(function) = function {
-            let fruitless = self.schedule.queue.fruitless_runs.entry(function).or_default();
-            if *fruitless >= MOST_FRUITLESS_RUNS || parent.lineage.contains(&function) {
-                return;
+    fn call_job(&mut self, job: &Job<'a>) {
+        let span = self.span_of(&job.function);
+        let open = |cause| Some(Condition::Open(cause));
+        match job.cause {
+            Cause::Hook => {
+                self.schedule.task.hook = job.function.object().map(|_| span);
+                self.call(&job.function, &Value::Undefined, &[], span);
             }
-            *fruitless += 1;
-        }
-        let progress = self.budget.progress;
-        let lineage = parent.lineage.iter().copied().chain(function).collect();
-        let task = Task { start: self.next_time(), lineage, ..parent.clone() };
-        let outer = (std::mem::replace(&mut self.schedule.task, task), std::mem::replace(&mut self.stack.path, path));
-        run(self);
-        (self.schedule.task, self.stack.path) = outer;
-        if let Some(function) = function.filter(|_| self.budget.progress != progress) {
-            self.schedule.queue.fruitless_runs.remove(&function);
+            Cause::Handler(caller) => {
+                let value = self.arena.unknown(Origin::Member { base: caller.into(), key: ANY_ELEMENT }, caller.span());
+                let given = [Item { value, span: caller.span(), presence: Presence::Many(caller) }; 3];
+                if !self.is_probing() {
+                    self.schedule.task.activation = self.schedule.task.start;
+                }
+                self.within(open(caller), |this| this.call(&job.function, &Value::Undefined, &given, caller.span()));
+            }
+            Cause::Entry(receiver, arguments) if let Some(id) = job.function.object() => {
+                self.within(open(Value::Undefined.as_cause(self.arena, span)), |this| {
+                    this.call_closure(id, &receiver, arguments, span)
+                });
+            }
+            Cause::Entry(receiver, arguments) | Cause::Call(receiver, arguments) => {
+                _ = self.call(&job.function, &receiver, arguments, span)
+            }
         }
     }
 
-    /// Calls a function with unknown arguments.
+    fn in_task(&mut self, task: Task<'a>, path: Vec<PathCondition<'a>>, run: impl FnOnce(&mut Self)) {
+        let task = Task { start: self.next_time(), ..task };
+        let outer = (std::mem::replace(&mut self.schedule.task, task), std::mem::replace(&mut self.stack.path, path));
+        self.awaited(true, run);
+        (self.schedule.task, self.stack.path) = outer;
+    }
+
+    /// Calls a function with unknown arguments. A method is called on each class that inherits it.
     fn enter(&mut self, uncalled: &Uncalled) {
-        let id = uncalled.function;
-        if self.object(id).was_called {
+        let (id, span) = (uncalled.function, self.object(uncalled.function).span);
+        if self.object(id).was_called || uncalled.lineage.contains(&span) {
             return;
         }
-        let span = self.object(id).span;
-        let task = Task { activation: self.heap.clock, lineage: uncalled.lineage.clone(), ..Task::default() };
-        self.in_task(&task, Some(span), Vec::new(), |this| {
-            let guard = Some(Condition::Open(Value::Undefined.as_cause(self.arena, span)));
+        let task = Task {
+            activation: self.heap.clock,
+            entered: Some(span),
+            lineage: uncalled.lineage.clone(),
+            ..Task::default()
+        };
+        self.in_task(task, Vec::new(), |this| {
             let Kind::Function(function, scope) = this.object(id).kind else {
+                let guard = Some(Condition::Open(Value::Undefined.as_cause(self.arena, span)));
+                this.schedule.task.lineage = uncalled.lineage.iter().copied().chain([span]).collect();
+                this.note_unseen_code();
                 this.within(guard, |this| this.instance(&Value::Object(id)));
                 return;
             };
-            let home = uncalled.home.map_or(Value::Undefined, Value::Object);
-            let class = this.get(&home, "constructor", span);
-            let receiver = this.instance(&class).unwrap_or_else(|| {
-                // Whoever calls the method may have added to its object, as frameworks do.
-                let receiver = this.allocate(Kind::Plain, span);
-                let added = Unknown::new(self.arena, Origin::Opaque(Reason::Changes), span);
-                (this.object_mut(receiver).prototype, this.object_mut(receiver).rest) = (uncalled.home, Some(added));
-                Value::Object(receiver)
-            });
-            let arguments = this.made_up_arguments(function, scope);
+            let class = this.get(&uncalled.home.map_or(Value::Undefined, Value::Object), "constructor", span);
+            let subclasses = class.object().map(|class| this.leaves_under(class)).unwrap_or_default();
+            let classes = if subclasses.is_empty() {
+                vec![class]
+            } else {
+                subclasses.iter().copied().map(Value::Object).collect()
+            };
+            let receivers: Vec<Value> = classes.iter().map(|class| this.receiver(class, uncalled.home, span)).collect();
+            let arguments = this.arena.keep_all(&this.made_up_arguments(function, scope));
             if !std::mem::replace(&mut this.object_mut(id).was_called, true) {
-                // What the set-up above made is older than this call, and other code may have changed it.
-                this.schedule.task.start = this.next_time();
-                this.within(guard, |this| this.call_closure(id, &receiver, &arguments, span));
+                if !subclasses.is_empty() {
+                    this.coverage.called.insert(span);
+                    this.schedule.task.entered = None;
+                }
+                receivers
+                    .into_iter()
+                    .for_each(|it| this.run_job(&this.job(Value::Object(id), Cause::Entry(it, arguments)), None));
             }
         });
     }
 
-    pub(in crate::eval) fn made_up_arguments(&mut self, function: &'a Function, scope: ScopeId) -> Vec<Item<'a>> {
+    /// The classes that extend this one, directly or not, and that nothing extends.
+    fn leaves_under(&self, class: ObjectId) -> Vec<ObjectId> {
+        let (mut waiting, mut leaves) = (self.schedule.subclasses.get(&class).cloned().unwrap_or_default(), Vec::new());
+        while let Some(class) = waiting.pop() {
+            self.schedule.subclasses.get(&class).map_or_else(|| leaves.push(class), |inner| waiting.extend(inner));
+        }
+        leaves
+    }
+
+    fn receiver(&mut self, class: &Value<'a>, home: Option<ObjectId>, span: Span) -> Value<'a> {
+        self.instance(class).unwrap_or_else(|| {
+            // Whoever calls the method may have added to its object, as frameworks do.
+            let receiver = self.allocate(Kind::Plain, span);
+            (self.object_mut(receiver).prototype, self.object_mut(receiver).rest) =
+                (home, Some(self.arena.cause(Reason::Changes, span)));
+            Value::Object(receiver)
+        })
+    }
+
+    pub(super) fn made_up_arguments(&mut self, function: &'a Function, scope: ScopeId) -> Vec<Item<'a>> {
         let arena = self.arena;
-        let unknown = |name: Option<&'a str>, span| {
-            Unknown::new(arena, Origin::Parameter { function: function.span, name: name.unwrap_or("{…}") }, span)
+        let unknown = |name: Option<&'a str>, type_name: Option<&'a str>, span| {
+            Unknown::new(
+                arena,
+                Origin::Parameter { function: function.span, name: name.unwrap_or("{…}"), type_name },
+                span,
+            )
         };
         let mut arguments = Vec::new();
         for parameter in &function.parameters {
-            // A parameter typed as a class in the slice gets an instance of it.
-            let class = parameter.type_name.as_ref().filter(|name| self.instance_of(scope).slice.is_used(name));
-            let class = class.filter(|name| self.variable(scope, name).is_some());
+            // A parameter whose type is a class in the slice gets an instance of it.
+            let type_name = parameter.type_name.as_deref();
+            let class = type_name
+                .filter(|name| self.instance_of(scope).slice.is_used(name) && self.variable(scope, name).is_some());
             let class = class.map(|name| self.lookup(scope, name, parameter.span));
             let instance = class.and_then(|class| self.instance(&class));
             let name = parameter.pattern.name().map(|name| name.as_str());
-            arguments.push(Item::one(instance.unwrap_or_else(|| unknown(name, parameter.span).into()), parameter.span));
+            arguments.push(Item::one(
+                instance.unwrap_or_else(|| unknown(name, type_name, parameter.span).into()),
+                parameter.span,
+            ));
         }
         if let Some(rest) = &function.rest {
-            let list = unknown(rest.name().map(|name| name.as_str()), function.span);
+            let list = unknown(rest.name().map(|name| name.as_str()), None, function.span);
             arguments.extend(self.items(&list.into(), function.span));
         }
         arguments
@@ -294,7 +410,7 @@ impl<'a> Evaluator<'a> {
     /// `steps`. Gives each value that it may return, or nothing if the steps ran out.
     pub fn probe(
         &mut self,
-        probe: &'a dyn super::Probe<'a>,
+        probe: &'a dyn Probe<'a>,
         function: ObjectId,
         this: &Value<'a>,
         arguments: &[Item<'a>],
@@ -302,16 +418,15 @@ impl<'a> Evaluator<'a> {
     ) -> Option<Vec<Item<'a>>> {
         let span = self.object(function).span;
         let (mut results, made) = (None, self.heap.objects.len() + self.heap.scopes.len());
-        self.budget.probed_calls.clear();
-        self.budget.step_limit = self.budget.steps + steps;
-        self.in_task(&Task { probe: Some(probe), ..Task::default() }, None, Vec::new(), |evaluator| {
+        self.budget.renew(steps);
+        self.in_task(Task { probe: Some(probe), ..Task::default() }, Vec::new(), |evaluator| {
             let guard = Some(Condition::Open(Value::Undefined.as_cause(self.arena, span)));
             let returned = evaluator.within(guard, |evaluator| evaluator.results(function, this, arguments, span));
             results = evaluator.has_steps().then_some(returned);
         });
         self.arena
             .note_outside((self.heap.objects.len() + self.heap.scopes.len()).saturating_sub(made) * BYTES_PER_OBJECT);
-        self.budget.step_limit = self.budget.steps + steps;
+        self.budget.renew(steps);
         results
     }
 }

@@ -1,17 +1,14 @@
-//! Which parts of a module can lead to what the host looks for. Only those are entered without a caller.
+//! The relevance slice: which parts of a module can lead to what the host looks for. Only those are entered without a caller.
 
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::bloom::BloomFilter;
+use crate::eval::budget::{MOST_NAMES, NEAREST_CALLERS};
 use crate::model::Span;
 use crate::syntax::ir::Name;
-use crate::syntax::{Definition, Mention, Outline, name_hash};
-
-/// In a bundle nearly everything leads to everything else. Past this many names, only the nearest callers are followed.
-const MOST_NAMES: usize = 200;
-const NEAREST_CALLERS: usize = 3;
+use crate::syntax::{Definition, Mention, Outline, Write, WriteKind, name_hash};
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Slice {
@@ -27,6 +24,10 @@ pub struct Slice {
     pub is_wanted: bool,
     /// Whether its uncalled functions are worth entering again with what an importer has given the module.
     pub runs_for_importers: bool,
+    /// Its writes are followed, and so its uncalled functions are entered whoever loads it.
+    pub has_followed_writes: bool,
+    /// By their root: the writes to the module's variables that may happen without being run.
+    pub(super) unseen_writes: FxHashMap<Name, Vec<Write>>,
     is_everything: bool,
 }
 
@@ -55,7 +56,7 @@ impl Slice {
         let mut wanted: FxHashMap<u64, Vec<Reach>> = seeds.map(|seed| (name_hash(seed), vec![Reach::ALL])).collect();
         let (mut found, mut sought) = (places.to_vec(), FxHashSet::default());
         for distance in 0.. {
-            if wanted.is_empty() || distance > NEAREST_CALLERS && sought.len() > MOST_NAMES {
+            if wanted.is_empty() && found.is_empty() || distance > NEAREST_CALLERS && sought.len() > MOST_NAMES {
                 break;
             }
             let filter: BloomFilter<16> = wanted.keys().copied().collect();
@@ -88,6 +89,30 @@ impl Slice {
         }
         slice.offsets.sort_unstable();
         slice
+    }
+
+    /// Takes in the writes that are not followed, from this module and from others.
+    pub fn add_writes<'w>(&mut self, writes: impl Iterator<Item = &'w Write>) {
+        for write in writes {
+            let is_run = self.runs(write);
+            let same_root = self.unseen_writes.get(&write.root).map_or(&[][..], Vec::as_slice);
+            let is_known = |it: &Write| write.root != "this" && (&it.path, it.kind) == (&write.path, write.kind);
+            if !is_run && !same_root.iter().take(MOST_NAMES).any(is_known) {
+                self.unseen_writes.entry(write.root.clone()).or_default().push(write.clone());
+            }
+        }
+    }
+
+    /// Whether a write happens only where the evaluation sees it.
+    pub fn runs(&self, write: &Write) -> bool {
+        match write.function {
+            _ if write.span.file != write.owner => false,
+            None => true,
+            // Nothing outside can call a function that writes to the variables of another.
+            Some(function) => {
+                write.is_local && self.covers(function) || write.kind == WriteKind::HandsOver && self.covers(write.span)
+            }
+        }
     }
 
     pub fn everything() -> Self {

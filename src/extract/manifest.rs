@@ -26,15 +26,7 @@ pub fn read<'a>(host: &Discovery<'a>, evaluator: &mut Evaluator<'a>, file: &File
     let Some(entries) = entries(evaluator, &root, is_declared, span) else { return };
     for entry in entries {
         let options = entry.with(Value::Undefined);
-        let route = Route {
-            library: &MANIFEST,
-            module: None,
-            source: Source::Manifest,
-            call: entry.span,
-            options,
-            obstacles: Vec::new(),
-            is_register_tool: false,
-        };
+        let route = Route::new(&MANIFEST, Source::Manifest, entry.span, options);
         match listed_source(evaluator, &entry) {
             // A listing holds the tools of every host, so its names may repeat.
             Some(source) => {

@@ -18,6 +18,8 @@ pub trait Plan {
     fn claim(&self, manifest: FileId) -> Option<Claim>;
     fn slice(&self, file: FileId) -> Arc<Slice>;
     fn providers(&self) -> Arc<Providers>;
+    /// The files that must run beside these, since they change their state. The list is empty if none need to.
+    fn writers(&self, files: &[FileId]) -> Vec<FileId>;
     /// The nearest script that defines a global.
     fn provider(&self, global: &str, user: FileId) -> Option<Arc<File>>;
 }
@@ -28,7 +30,9 @@ pub type Providers = FxHashMap<Name, BTreeSet<FileId>>;
 /// All that a run learnt from outside. With the same inputs it would come out the same.
 #[derive(Default)]
 pub struct Inputs {
+    /// The entry comes first.
     pub files: Vec<FileId>,
+    pub writers: Vec<FileId>,
     pub slices: Vec<(FileId, Arc<Slice>)>,
     pub providers: Arc<Providers>,
 }
@@ -46,6 +50,16 @@ pub struct Run {
     pub called: FxHashSet<Span>,
     pub reached: FxHashSet<Span>,
     pub globals: Vec<(Name, Span)>,
+    /// Top-level variables whose data another file could change.
+    pub shared: Vec<(FileId, Name)>,
+    /// What may register a tool and could not be followed, each with the reason.
+    pub unfollowed: Vec<(Span, String)>,
+    /// The strings that were run as scripts or markup.
+    pub embedded: Vec<Span>,
+    /// The strings with code that were put on the page as text.
+    pub shown: Vec<Span>,
+    /// Calls that look like registrations, on a receiver of which nothing is known.
+    pub untraced: FxHashSet<Span>,
     pub stopped_at: Option<Span>,
     pub unreadable: Vec<Unreadable>,
     pub open_frames: Vec<Span>,
@@ -60,8 +74,16 @@ pub struct Registration {
     pub has_signal: bool,
     /// In a `try` or a branch, so that it may be one of several attempts.
     pub is_tentative: bool,
+    pub is_in_try: bool,
     pub activation: u32,
-    pub guessed_in: Option<Span>,
+    /// The function without whose callers the name is only a default.
+    pub default_in: Option<Span>,
+    /// The function that was entered without a caller on the way to it.
+    pub entered: Option<Span>,
+    /// A file that was run for its writes made it, and that file's own run knows better in what state.
+    pub is_by_writer: bool,
+    /// The call that made it after waiting, and that may be run again.
+    pub waiting_call: Option<usize>,
 }
 
 #[derive(Clone)]

@@ -1,13 +1,15 @@
 //! Values that somebody other than the author controls.
 
 use crate::eval::{Origin, Unknown, Value};
-use crate::model::Label;
+use crate::model::{Label, words_of};
 
 /// The tag of the first argument of `execute`.
 pub const INPUT: &str = "input";
 const ROUTE_HOOKS: &[&str] =
     &["useParams", "useSearchParams", "useRoute", "URLSearchParams", "searchParams", "queryParams"];
 const CHECKS: &[&str] = &["includes", "has", "test", "indexOf", "some", "find", "match"];
+const CHECKING_WORDS: &[&str] =
+    &["allow", "allowed", "allowlist", "allowlisted", "trust", "trusted", "valid", "validate", "validated"];
 /// Calls after which a string is as dangerous as before.
 const PASS_THROUGH: &[&str] =
     &["String", "trim", "toString", "toLowerCase", "toUpperCase", "slice", "substring", "join"];
@@ -93,7 +95,7 @@ pub fn is_allow_list_check(condition: &Unknown) -> bool {
                     matches!(name, "includes" | "indexOf") && searched.and_then(outside_source).is_some();
                 filters
                     || CHECKS.contains(&name) && !is_substring_test
-                    || ["allow", "trust", "valid"].iter().any(|word| name.to_lowercase().contains(word))
+                    || words_of(name).any(|word| CHECKING_WORDS.contains(&word.as_str()))
             }
             Origin::Derived(operands) => {
                 operands.len() == 2 && operands.iter().any(|it| it.exact().is_some_and(|text| text.contains("://")))

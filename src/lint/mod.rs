@@ -16,7 +16,7 @@ use crate::config::{Config, Configs, Settings};
 use crate::config::{Level, Rule, Selector};
 use crate::discover::{self, RunCache};
 use crate::error::Error;
-use crate::model::{FileId, Finding, Inventory, Severity, Span, Tool};
+use crate::model::{Accounted, FileId, Finding, Inventory, Severity, Span, Tool};
 use crate::project::{Exclusion, File, Project, Request};
 use crate::rules::{self, Policy};
 use crate::syntax::Language;
@@ -100,8 +100,12 @@ impl Analysis {
             self.sole_tools.entry(call).or_insert(Some(anchor)).take_if(|first| *first != anchor);
         }
         let project = &self.project;
-        let commented =
-            project.listed.iter().filter(|it| it.mentions.has(discover::EXTRA) && project.is_target(&it.path));
+        let commented = project.listed.iter().filter(|it| {
+            it.mentions.has(discover::EXTRA)
+                && it.language.is_parsed_code()
+                && !it.is_excluded
+                && project.is_target(&it.path)
+        });
         commented.for_each(|file| _ = project.open(&file.path));
         let governed = |file: Arc<File>| {
             // A broken configuration under the named paths is among the project's errors already.
@@ -132,7 +136,7 @@ impl Analysis {
     /// The tools with a span under the named paths.
     pub fn tools(&self) -> impl Iterator<Item = &Tool> {
         let tools = self.live.as_ref().map_or(&self.inventory.tools, |live| &live.tools);
-        tools.iter().filter(|tool| !tool.is_unresolved() && self.has_named_part(tool))
+        tools.iter().filter(|tool| !tool.is_unresolved() && !tool.is_repeat && self.has_named_part(tool))
     }
 
     /// What was left out, and why.
@@ -141,6 +145,14 @@ impl Analysis {
         let mut all: Vec<_> = self.project.left_out.iter().cloned().chain(bundles).collect();
         all.sort();
         all
+    }
+
+    /// What became of each mention of WebMCP under the named paths, in source order.
+    pub fn account(&self) -> Vec<(Span, Accounted)> {
+        let mut account: Vec<_> =
+            self.inventory.account.iter().copied().filter(|it| self.live.is_none() && self.is_named(it.0)).collect();
+        account.sort_by_cached_key(|it| self.project.order(it.0));
+        account
     }
 
     /// A few of the files that were left out and mention WebMCP. Tests are the least likely to be the site.
@@ -193,22 +205,21 @@ impl Analysis {
 
     pub fn summary(&self, Outcome { findings, hidden, .. }: &Outcome) -> Summary {
         let count = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
-        let listed = self
-            .project
-            .listed
-            .iter()
-            .filter(|file| file.language != Language::Json && self.project.is_target(&file.path));
+        let listed =
+            self.project.listed.iter().filter(|file| {
+                file.language.is_parsed_code() && !file.is_excluded && self.project.is_target(&file.path)
+            });
         let opened = self.files.iter().map(|governed| &governed.file);
-        let on_disk = listed.count() + opened.filter(|file| file.language == Language::Json && file.is_target).count();
+        let on_disk = listed.count()
+            + opened
+                .filter(|file| {
+                    file.language == Language::Json && file.is_target && !file.path.ends_with("package.json")
+                })
+                .count();
         Summary {
             files: self.live.as_ref().map_or(on_disk, |live| live.files),
             tools: self.tools().count(),
-            unresolved: self
-                .inventory
-                .tools
-                .iter()
-                .filter(|tool| tool.is_unresolved() && self.has_named_part(tool))
-                .count(),
+            unresolved: findings.iter().filter(|it| it.rule == Rule::UnresolvedTool.name()).count(),
             errors: count(Severity::Error),
             warnings: count(Severity::Warning),
             hidden: *hidden,

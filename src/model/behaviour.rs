@@ -16,6 +16,8 @@ pub struct Behaviour {
     pub sources: Vec<Effect>,
     /// Each use of a key of the input, labelled with the key.
     pub input_reads: Vec<Label>,
+    /// Pairs of those reads of which the second is used only if the first gives nothing.
+    pub fallback_reads: Vec<(Span, Span)>,
     /// Each place where the input is run as code or markup, labelled with how.
     pub code_sinks: Vec<Label>,
     pub reads_signal: bool,

@@ -17,6 +17,16 @@ pub struct Inventory {
     pub comments: Vec<Span>,
     /// Generated files whose tools are left out, since they repeat the source's.
     pub bundles: Vec<FileId>,
+    /// What became of each mention of WebMCP.
+    pub account: Vec<(Span, Accounted)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Accounted {
+    Tool,
+    Finding,
+    /// With the reason, such as "a comment".
+    Dismissed(&'static str),
 }
 
 /// Code that depends on something that Chrome does not have.
@@ -37,7 +47,7 @@ pub enum RemovedApi {
     RequestUserInteraction,
 }
 
-/// A file that could not be checked.
+/// A file, or a place in one, that could not be checked.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Unreadable {
     pub span: Span,
@@ -53,4 +63,6 @@ pub enum Obstacle {
     Limit,
     /// The script is not JavaScript until a server fills it in.
     Template,
+    /// A mention of WebMCP that is neither a tool nor harmless.
+    Unfollowed,
 }

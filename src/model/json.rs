@@ -87,6 +87,11 @@ impl Json {
         self.own_gap().or_else(|| members.find_map(Json::gap))
     }
 
+    pub fn add_gaps<'j>(&'j self, gaps: &mut Vec<&'j Gap>) {
+        gaps.extend(self.own_gap());
+        self.items().iter().chain(self.entries().iter().map(|entry| &entry.value)).for_each(|it| it.add_gaps(gaps));
+    }
+
     /// A gap in this value itself, as opposed to one in its members.
     pub fn own_gap(&self) -> Option<&Gap> {
         match &self.kind {

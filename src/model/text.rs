@@ -75,18 +75,29 @@ pub struct Gap {
     pub reason: String,
     pub span: Span,
     /// What would close the gap, if more of the project were read.
-    pub need: Option<Need>,
-    /// It is a normal part of the source, such as a component in a form, and is not worth a finding.
-    pub is_minor: bool,
+    pub needs: Vec<Need>,
+}
+
+impl Gap {
+    pub fn new(reason: impl Into<String>, span: Span) -> Self {
+        Self { reason: reason.into(), span, needs: Vec::new() }
+    }
+
+    /// The function whose callers would tell the value.
+    pub fn uncalled_function(&self) -> Option<Span> {
+        self.needs.iter().find_map(|need| if let Need::Callers(function) = need { Some(*function) } else { None })
+    }
 }
 
 /// A part of the project that an unknown value waits for.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Need {
     /// The callers of the function at this span.
     Callers(Span),
     /// The script that defines this global.
     Global(String),
+    /// The code that may change a variable of this file, or one key of it.
+    Writers { file: super::FileId, root: String, key: Option<String> },
 }
 
 /// A string field of a tool. With a `gap`, the pieces are only the part that is known.
@@ -216,4 +227,9 @@ pub fn steers(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{feff}')
         || matches!(c, '\u{2060}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
+}
+
+/// The words of a name such as `isProdBuild`, in lower case.
+pub fn words_of(name: &str) -> impl Iterator<Item = String> + use<> {
+    heck::ToSnakeCase::to_snake_case(name).split('_').map(str::to_owned).collect::<Vec<_>>().into_iter()
 }

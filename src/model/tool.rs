@@ -37,6 +37,29 @@ pub struct Tool {
     pub unhandled_call: Option<Span>,
     /// A manifest entry with the name of a tool that a script defines.
     pub mirrors_script: bool,
+    /// An earlier version looks the same to an agent, so this one is checked but not listed.
+    pub is_repeat: bool,
+    pub guess: Option<Guess>,
+}
+
+/// What was assumed in order to read a tool. Its findings are then at most warnings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Guess {
+    /// It has the shape of a tool, and lies near a registration that could not be followed.
+    Shape,
+    /// The receiver of this call is taken for `modelContext`.
+    Receiver(Span),
+    /// A part of it is in a file that only ends as the path of this import does.
+    Import(Span),
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub struct Face<'t> {
+    pub texts: [Option<&'t str>; 2],
+    pub schema: Option<serde_json::Value>,
+    pub hints: [Option<bool>; 4],
+    pub origins: std::collections::BTreeSet<&'t str>,
+    pub unknown: Vec<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -180,6 +203,8 @@ impl Tool {
             leak: None,
             unhandled_call: None,
             mirrors_script: false,
+            is_repeat: false,
+            guess: None,
         }
     }
 
@@ -237,6 +262,26 @@ impl Tool {
         fields.into_iter().filter_map(|(field, gap)| Some((field, gap?))).collect()
     }
 
+    /// The gaps of every field, of which one may have several.
+    pub fn all_gaps(&self) -> Vec<&Gap> {
+        let mut gaps: Vec<&Gap> = self.gaps().into_iter().map(|(_, gap)| gap).collect();
+        gaps.extend(self.hints.0.iter().filter_map(Field::gap));
+        gaps.extend(self.exposures().iter().filter_map(|entry| entry.origin.gap.as_ref()));
+        self.input_schema.known().into_iter().for_each(|schema| schema.add_gaps(&mut gaps));
+        gaps
+    }
+
+    /// What an agent is told of the tool beside its name, as far as that is known.
+    pub fn face(&self) -> Face<'_> {
+        Face {
+            texts: [&self.title, &self.description].map(|field| field.known().and_then(Text::exact)),
+            schema: self.input_schema.known().and_then(Json::known_parts),
+            hints: Hint::ALL.map(|hint| self.hints.value(hint)),
+            origins: self.exposures().iter().filter_map(|entry| entry.origin.exact()).collect(),
+            unknown: self.gaps().into_iter().map(|(field, _)| field).collect(),
+        }
+    }
+
     /// The places that make up this tool.
     pub fn spans(&self) -> Vec<Span> {
         let texts = [&self.name, &self.description].into_iter().filter_map(Field::known);
@@ -249,8 +294,8 @@ impl Tool {
 }
 
 impl Exposure {
-    pub fn identity(&self) -> (Span, &str) {
-        (self.origin.span, &self.origin.value)
+    pub fn identity(&self) -> (Span, String, bool) {
+        (self.origin.span, self.origin.value.clone(), self.origin.gap.is_some())
     }
 }
 

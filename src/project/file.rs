@@ -77,6 +77,10 @@ impl File {
         self.has_panicked.load(atomic::Ordering::Relaxed)
     }
 
+    pub fn has_outside_comments(&self, word: &str) -> bool {
+        memchr::memmem::find_iter(self.source.text.as_bytes(), word).any(|at| !self.module().is_in_comment(at))
+    }
+
     pub fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(&self.path)
     }

@@ -67,13 +67,20 @@ impl Links {
     }
 
     fn specifier(&self, (file, at): Link) -> (&str, ImportKind) {
-        let Specifiers { text, entries } = &self.specifiers[file as usize];
-        let (_, range, kind) = &entries[at as usize];
-        (&text[range.start as usize..range.end as usize], *kind)
+        self.specifiers[file as usize].at(at as usize)
     }
 }
 
 impl Specifiers {
+    fn at(&self, index: usize) -> (&str, ImportKind) {
+        let (_, range, kind) = &self.entries[index];
+        (&self.text[range.start as usize..range.end as usize], *kind)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, ImportKind)> {
+        (0..self.entries.len()).map(|index| self.at(index))
+    }
+
     pub fn add(&mut self, from: &Path, specifier: &str, kind: ImportKind) {
         if self.entries.is_empty() {
             self.entries.reserve(8);
@@ -116,13 +123,22 @@ impl Project {
         links.chunk_by(|a, b| a.0 == b.0).map(importer).collect()
     }
 
+    /// What `path` seems to import or load, without parsing it.
+    pub fn specifiers_in(&self, path: &Path) -> impl Iterator<Item = (&str, ImportKind)> {
+        self.listed_at(path).into_iter().flat_map(|file| self.links.specifiers[file].iter())
+    }
+
+    pub fn loaded_by(&self, path: &Path) -> Vec<PathBuf> {
+        self.specifiers_in(path).filter_map(|(specifier, kind)| self.resolve(path, specifier, kind).file()).collect()
+    }
+
     /// The imports of `file` that lead to `path`, with their indexes.
     pub fn imports_of<'f>(&self, file: &'f File, path: &Path) -> Vec<(usize, &'f Import)> {
         let imports = &file.module().imports;
         let by_ending = file
             .imports_by_ending
             .get_or_init(|| sorted(imports.iter().map(|it| Ending::of(&file.path, &it.specifier, it.kind)).zip(0..)));
-        let leads_there = |(_, import): &(usize, &Import)| matches!(self.resolve(&file.path, &import.specifier, import.kind), Target::File(target) if target == path);
+        let leads_there = |(_, import): &(usize, &Import)| matches!(self.resolve(&file.path, &import.specifier, import.kind), Target::File(target, _) if target == path);
         let mut indexes: Vec<usize> =
             self.endings_of(path).into_iter().flat_map(|it| with_ending(by_ending, it)).collect();
         indexes.sort_unstable();
@@ -145,7 +161,7 @@ impl Project {
             let mut by_target: FxHashMap<PathBuf, Vec<Link>> = FxHashMap::default();
             for link in with_ending(self.links.by_ending(), ending) {
                 let (specifier, kind) = self.links.specifier(link);
-                if let Target::File(target) = self.resolve(&self.listed[link.0 as usize].path, specifier, kind) {
+                if let Target::File(target, _) = self.resolve(&self.listed[link.0 as usize].path, specifier, kind) {
                     by_target.entry(target).or_default().push(link);
                 }
             }

@@ -1,6 +1,7 @@
 //! A project's files: listing them, reading and parsing each at most once, and resolving imports. Knows nothing of tools.
 
 mod disk;
+mod excluded_imports;
 mod exclusion;
 mod file;
 mod ignore_file;
@@ -32,10 +33,12 @@ use crate::syntax::Language;
 pub use exclusion::Exclusion;
 pub use file::File;
 pub use links::Importer;
+pub use packages::package_name;
 pub use resolve::Target;
 pub use scan::Mentions;
 pub use source::{Position, Source};
 pub use walk::project_root;
+pub use words::searcher;
 
 /// What the user asked to have checked.
 #[derive(Clone, Copy)]
@@ -82,6 +85,8 @@ pub struct Listed {
     pub is_configured_manifest: bool,
     /// The configuration's `include` matches it.
     pub is_included: bool,
+    /// The walk left it out, and it is read only for the files that import it.
+    pub is_excluded: bool,
     pub mentions: Mentions,
 }
 
@@ -96,7 +101,15 @@ impl Listed {
         let is_configured_manifest = config.manifests.matches(&config.folder, path);
         let language = if is_configured_manifest { Language::Json } else { language_of(path)? };
         let (is_included, mentions) = (config.include.matches(&config.folder, path), Mentions::default());
-        Some(Self { path: path.to_owned(), language, is_named, is_configured_manifest, is_included, mentions })
+        Some(Self {
+            path: path.to_owned(),
+            language,
+            is_named,
+            is_configured_manifest,
+            is_included,
+            is_excluded: false,
+            mentions,
+        })
     }
 }
 
@@ -205,6 +218,22 @@ impl Project {
     /// Whether the user asked for this very file, by naming or including it.
     pub fn is_requested(&self, path: &Path) -> bool {
         self.listed_at(path).is_some_and(|index| self.listed[index].is_named || self.listed[index].is_included)
+    }
+
+    pub fn mentions_of(&self, file: FileId) -> Mentions {
+        self.listed_at(&self.file(file).path).map(|index| self.listed[index].mentions).unwrap_or_default()
+    }
+
+    pub fn path_in_package<'p>(&self, path: &'p Path) -> &'p Path {
+        path.strip_prefix(self.package_folder(path)).unwrap_or(path)
+    }
+
+    /// Why the walk left out a file that is read for its importers.
+    pub fn exclusion(&self, file: FileId) -> Option<Exclusion> {
+        let path =
+            &self.listed_at(&self.file(file).path).map(|index| &self.listed[index]).filter(|it| it.is_excluded)?.path;
+        let place = self.left_out.iter().find(|(place, _)| paths::is_under(path, place));
+        Some(place.map_or(Exclusion::Dependency, |it| it.1))
     }
 
     pub fn file(&self, id: FileId) -> Arc<File> {

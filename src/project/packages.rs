@@ -82,6 +82,20 @@ impl Project {
         self.packages.configured.get((folder.to_owned(), module.to_owned()), || files.iter().any(names_it))
     }
 
+    /// Each `package.json` with each package that it depends on, other than those of this repository.
+    pub fn dependencies(&self) -> Vec<(&Path, String)> {
+        let files = self.listed.iter().filter(|it| paths::name(&it.path) == FILE_NAME.as_bytes());
+        let of_file = |path: &Path| {
+            let package = self.package_in(path.parent().unwrap_or(path));
+            let lists = DEPENDENCY_LISTS.into_iter().filter_map(|list| package[list].as_object());
+            lists
+                .flat_map(|list| list.keys().cloned())
+                .filter(|it| !self.workspace().folders.contains_key(it))
+                .collect::<Vec<_>>()
+        };
+        files.flat_map(|file| of_file(&file.path).into_iter().map(|name| (file.path.as_path(), name))).collect()
+    }
+
     /// The version range in which the package around `path` depends on `name`.
     pub fn dependency_version(&self, path: &Path, name: &str) -> Option<String> {
         let package = self.package_in(self.package_folder(path));
@@ -89,7 +103,7 @@ impl Project {
     }
 }
 
-pub(super) fn package_name(specifier: &str) -> &str {
+pub fn package_name(specifier: &str) -> &str {
     let end = specifier.match_indices('/').nth(usize::from(specifier.starts_with('@')));
     end.map_or(specifier, |(end, _)| &specifier[..end])
 }

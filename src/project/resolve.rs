@@ -19,11 +19,18 @@ const EXTENSIONS: &[&str] = &[".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mt
 
 #[derive(Clone)]
 pub enum Target {
-    File(PathBuf),
+    /// With whether it is a guess, since only the end of its path matches.
+    File(PathBuf, bool),
     /// A file that is imported as a string.
     Text(PathBuf),
     Package,
     Missing,
+}
+
+impl Target {
+    pub fn file(self) -> Option<PathBuf> {
+        if let Target::File(path, _) = self { Some(path) } else { None }
+    }
 }
 
 #[derive(Default)]
@@ -34,6 +41,8 @@ pub(super) struct Resolver {
     answers: Cache<(Vec<u8>, Name, bool), Target>,
     /// Indexes of listed files, by the hash of their stem and, for an index file, of its folder's name.
     by_stem: OnceLock<FxHashMap<u64, Vec<usize>>>,
+    /// For each key of an import map, the pages that have it and the address that they give it.
+    import_maps: OnceLock<FxHashMap<String, Vec<(PathBuf, String)>>>,
 }
 
 impl Project {
@@ -46,29 +55,67 @@ impl Project {
         if kind == ImportKind::ScriptTag {
             return script_path(specifier)
                 .and_then(|url| self.served_file(from, url))
-                .map_or(Target::Missing, Target::File);
+                .map_or(Target::Missing, |path| Target::File(path, false));
         }
         let folder = from.parent().unwrap_or(from);
         let is_path = specifier.starts_with(['.', '/']);
+        let mut is_guess = false;
         let found = match specifier.as_bytes() {
             _ if let Some(path) = specifier.strip_suffix("?raw") => {
-                return self.node_resolve(folder, path).map_or(Target::Missing, Target::Text);
+                let found = self.node_resolve(folder, path).or_else(|| self.under_root(from, path));
+                return found.map_or(Target::Missing, Target::Text);
             }
             // These give something other than the module.
             _ if specifier.contains("?url") || specifier.contains("?worker") => None,
             [b'.', ..] => self.node_resolve(folder, specifier),
-            [b'/', ..] => self.served_file(from, specifier),
-            _ if specifier.contains(':') || self.is_dependency(specifier) => None,
+            [b'/', ..] => self.under_root(from, specifier).or_else(|| self.served_file(from, specifier)),
+            _ if specifier.contains(':') => None,
+            _ if let Some(mapped) = self.by_import_map(from, specifier) => Some(mapped),
+            _ if self.is_dependency(specifier) => None,
             _ => {
                 let configured = self.node()[1].resolve_file(from, specifier).ok().map(|it| it.into_path_buf());
-                configured.or_else(|| self.in_workspace(from, specifier)).or_else(|| self.by_alias(from, specifier))
+                let configured = configured.filter(|path| !is_installed(path));
+                configured
+                    .or_else(|| self.in_workspace(from, specifier))
+                    .or_else(|| self.under_root(from, specifier))
+                    .or_else(|| {
+                        is_guess = true;
+                        self.by_alias(from, specifier)
+                    })
             }
         };
-        match found.filter(|path| Language::of(path).is_some() && !path.iter().any(|part| part == "node_modules")) {
-            Some(path) => Target::File(path),
+        match found.filter(|path| Language::of(path).is_some_and(|it| it != Language::Other) && !is_installed(path)) {
+            Some(path) => Target::File(path, is_guess),
             None if is_path || alias_path(specifier).is_some_and(|(_, is_certain)| is_certain) => Target::Missing,
             None => Target::Package,
         }
+    }
+
+    /// `/`, `@/`, `~/` and `$lib/`, which bundlers and frameworks take from the root of the package or of its source.
+    fn under_root(&self, from: &Path, specifier: &str) -> Option<PathBuf> {
+        let (path, _) = alias_path(specifier).filter(|(_, is_certain)| *is_certain)?;
+        let bases: &[&str] =
+            if specifier.starts_with('/') { &[".", "./public"] } else { &["./src", ".", "./app", "./resources/js"] };
+        bases.iter().find_map(|base| self.node_resolve(self.package_folder(from), &format!("{base}/{path}")))
+    }
+
+    /// By the import maps of the pages in the package, the nearest first.
+    fn by_import_map(&self, from: &Path, specifier: &str) -> Option<PathBuf> {
+        let maps = self.resolver.import_maps.get_or_init(|| {
+            let pages = self.listed.iter().filter(|it| it.mentions.has_import_map());
+            let entries = pages.flat_map(|page| {
+                self.open(&page.path).module().import_map.clone().into_iter().map(|entry| (entry, page.path.clone()))
+            });
+            let mut maps: FxHashMap<String, Vec<_>> = FxHashMap::default();
+            entries.for_each(|((key, address), page)| maps.entry(key).or_default().push((page, address)));
+            maps
+        });
+        let prefixes = specifier.rmatch_indices('/').map(|(at, _)| specifier.split_at(at + 1));
+        let (pages, rest) =
+            [(specifier, "")].into_iter().chain(prefixes).find_map(|(key, rest)| Some((maps.get(key)?, rest)))?;
+        let near = pages.iter().filter(|(page, _)| self.package_folder(page) == self.package_folder(from));
+        let (page, address) = near.max_by_key(|(page, _)| (page == from, shared_depth(page, from)))?;
+        self.served_file(page, &format!("{address}{rest}"))
     }
 
     /// The file that a URL on the site most likely serves.
@@ -96,8 +143,12 @@ impl Project {
     fn node(&self) -> &[ResolverGeneric<RegularFiles>; 2] {
         self.resolver.node.get_or_init(|| {
             let strings = |all: &[&str]| all.iter().map(|it| (*it).to_owned()).collect::<Vec<_>>();
-            let sources =
-                [(".js", &[".js", ".ts", ".tsx"][..]), (".jsx", &[".jsx", ".tsx"]), (".mjs", &[".mjs", ".mts"])];
+            let sources = [
+                (".js", &[".js", ".ts", ".tsx"][..]),
+                (".jsx", &[".jsx", ".tsx"]),
+                (".mjs", &[".mjs", ".mts"]),
+                (".cjs", &[".cjs", ".cts"]),
+            ];
             let options = ResolveOptions {
                 extensions: strings(EXTENSIONS),
                 extension_alias: sources.iter().map(|(from, to)| ((*from).to_owned(), strings(to))).collect(),
@@ -134,10 +185,13 @@ impl Project {
         let name = package_name(specifier);
         let folder = self.workspace().folders.get(name)?.iter().max_by_key(|folder| shared_depth(folder, from))?;
         let inner = &specifier[name.len()..];
-        let exported = self.node_resolve(folder, specifier).filter(|path| !path.starts_with(folder.join("dist")));
-        exported.or_else(|| {
-            ["./src", ".", "./lib"].iter().find_map(|base| self.node_resolve(folder, &format!("{base}{inner}")))
-        })
+        let exported = self.node_resolve(folder, specifier).or_else(|| self.node_resolve(folder, &format!(".{inner}")));
+        let source =
+            || ["./src", ".", "./lib"].iter().filter_map(|base| self.node_resolve(folder, &format!("{base}{inner}")));
+        let is_built = |path: &PathBuf| ["dist", "build", "out"].iter().any(|it| path.starts_with(folder.join(it)));
+        let exported_source =
+            self.node_resolve(folder, specifier).into_iter().chain(source()).find(|path| !is_built(path));
+        exported_source.or(exported)
     }
 
     /// An alias from a framework's or bundler's configuration, which is code and is not run: the nearest file whose
@@ -183,6 +237,10 @@ impl Project {
         let paths = self.listed.iter().map(|file| file.path.as_path());
         paths.filter(|path| *path != from && path.strip_prefix(base).is_ok_and(|it| matcher.is_match(it))).collect()
     }
+}
+
+fn is_installed(path: &Path) -> bool {
+    path.iter().any(|part| part == "node_modules")
 }
 
 /// The last part of a specifier or path, up to its first dot.

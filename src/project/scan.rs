@@ -22,11 +22,14 @@ use crate::paths::is_under;
 use crate::syntax::Language;
 use crate::syntax::ir::{ImportKind, Name};
 
-/// What comes just before a specifier.
-const IMPORT_MARKS: &[&str] = &["from \"", "from '", "from\"", "import(", "import \"", "import '", "require("];
+/// What comes before a specifier, but for spaces, comments and a bracket.
+const IMPORT_MARKS: &[&str] = &["from", "import", "require"];
 const SCRIPT_TAG: &str = "<script";
+const IMPORT_MAP: &str = "importmap";
 /// See [`Words`].
-const IMPORT_CLUES: &[&str] = &["om \"", "om '", "rom\"", "ort(", "rt \"", "rt '", "ire("];
+const IMPORT_CLUES: &[&str] = &["rtmap", "from", "mport", "equire"];
+/// The last of a file's [`Mentions`] is the scan's own.
+const IMPORT_MAP_GROUP: usize = 7;
 
 /// The groups of words that a file mentions.
 #[derive(Clone, Copy, Debug, Default)]
@@ -35,6 +38,10 @@ pub struct Mentions(u8);
 impl Mentions {
     pub fn has(self, group: usize) -> bool {
         self.0 & (1 << group) != 0
+    }
+
+    pub(super) fn has_import_map(self) -> bool {
+        self.has(IMPORT_MAP_GROUP)
     }
 }
 
@@ -66,17 +73,32 @@ impl Project {
             .iter()
             .zip(0..)
             .flat_map(|(words, group)| words.iter().map(move |word| (*word, Sign::Mention { group })));
-        let marks = IMPORT_MARKS.iter().map(|mark| (*mark, Sign::Import)).chain([(SCRIPT_TAG, Sign::ScriptTag)]);
+        let marks = IMPORT_MARKS
+            .iter()
+            .map(|mark| (*mark, Sign::Import))
+            .chain([(SCRIPT_TAG, Sign::ScriptTag), (IMPORT_MAP, Sign::Mention { group: IMPORT_MAP_GROUP })]);
         let scanner = Scanner(Words::new(mentions.chain(marks), &[clues, IMPORT_CLUES].concat()));
         let scan = |file: &Listed| {
             let scanned = scanner.scan(self, file);
-            if scanned.0.has(wanted) {
+            if scanned.0.has(wanted) && file.language.is_parsed_code() {
                 self.open(&file.path).module();
             }
             scanned
         };
-        let (mentions, specifiers): (Vec<_>, Vec<_>) = self.listed.par_iter().map(scan).unzip();
+        let (mentions, mut specifiers): (Vec<_>, Vec<_>) = self.listed.par_iter().map(scan).unzip();
         self.listed.iter_mut().zip(mentions).for_each(|(file, mentions)| file.mentions = mentions);
+        let excluded = self.excluded_imports(&specifiers, |file| {
+            let (mentions, specifiers) = scanner.scan(self, file);
+            file.mentions = mentions;
+            specifiers
+        });
+        if excluded.iter().any(|(file, _)| file.mentions.has(wanted)) {
+            let mut all: Vec<_> = self.listed.drain(..).zip(specifiers).chain(excluded).collect();
+            all.sort_by(|a, b| a.0.path.as_os_str().cmp(b.0.path.as_os_str()));
+            (self.listed, specifiers) = all.into_iter().unzip();
+            // It holds indexes into the list.
+            self.resolver = Default::default();
+        }
         self.scanned = Scanned { scanner: Some(scanner), ..Scanned::default() };
         self.links = Links::new(specifiers);
     }
@@ -95,7 +117,7 @@ impl Project {
         let mentions = |path: &PathBuf| {
             let mut is_found = false;
             let is_wanted = |(sign, _)| matches!(sign, Sign::Mention { group: found } if found == group);
-            let is_code = language_of(path).is_some_and(|it| it != Language::Json) && path.is_file();
+            let is_code = language_of(path).is_some_and(Language::is_parsed_code) && path.is_file();
             is_code
                 && read_pieces(path, &mut Vec::new(), |text| is_found |= words.find(text).any(is_wanted)).is_ok()
                 && is_found
@@ -119,7 +141,9 @@ impl Project {
         let searcher = LazyLock::new(|| searcher(names, MatchKind::LeftmostLongest));
         let holders_in = |file: usize| {
             let mut held = FxHashSet::default();
-            self.with_text(&self.listed[file], |text| held.extend(whole_words(&searcher, text)));
+            if self.listed[file].language.is_parsed_code() {
+                self.with_text(&self.listed[file], |text| held.extend(whole_words(&searcher, text)));
+            }
             held.into_iter().map(|name| (file, name)).collect::<Vec<Holder>>()
         };
         let mut holders =
@@ -183,16 +207,23 @@ fn read_pieces(path: &Path, buffer: &mut Vec<u8>, mut inspect: impl FnMut(&str))
 impl Scanner {
     fn scan(&self, project: &Project, file: &Listed) -> (Mentions, Specifiers) {
         let (mut mentions, mut specifiers) = Default::default();
-        project.with_text(file, |text| self.add(&file.path, text, &mut mentions, &mut specifiers));
+        project.with_text(file, |text| self.add(file, text, &mut mentions, &mut specifiers));
         (mentions, specifiers)
     }
 
-    fn add(&self, path: &Path, text: &str, mentions: &mut Mentions, specifiers: &mut Specifiers) {
+    fn add(
+        &self,
+        Listed { path, language, .. }: &Listed,
+        text: &str,
+        mentions: &mut Mentions,
+        specifiers: &mut Specifiers,
+    ) {
         const LONGEST_SPECIFIER: usize = 300;
         for (sign, end) in self.0.find(text) {
-            let rest = || &text[end - 1..text.floor_char_boundary(end + LONGEST_SPECIFIER)];
+            let rest = || &text[end..text.floor_char_boundary(end + LONGEST_SPECIFIER)];
             match sign {
                 Sign::Mention { group } => mentions.0 |= 1 << group,
+                _ if *language == Language::Other => {}
                 Sign::Import if let Some(specifier) = quoted(rest()) => {
                     specifiers.add(path, specifier, ImportKind::Static)
                 }
@@ -205,13 +236,20 @@ impl Scanner {
     }
 }
 
+/// The string that opens the text, after any spaces, comments and bracket.
 fn quoted(text: &str) -> Option<&str> {
-    let mut quotes = memchr::memchr2_iter(b'"', b'\'', text.as_bytes());
-    Some(&text[quotes.next()? + 1..quotes.next().unwrap_or(text.len())])
+    let text = text.trim_start_matches(|c: char| c == '(' || c.is_ascii_whitespace());
+    match text.as_bytes() {
+        [b'/', b'*', ..] => quoted(text.split_once("*/")?.1),
+        [b'/', b'/', ..] => quoted(text.split_once('\n')?.1),
+        [quote @ (b'"' | b'\'' | b'`'), ..] => text[1..].split(char::from(*quote)).next(),
+        _ => None,
+    }
 }
 
 fn source_of_tag(text: &str) -> Option<&str> {
-    script_path(text.split_once("</").map_or(text, |(tag, _)| tag).split_once("src=")?.1)
+    let tag = text.split_once("</").map_or(text, |(tag, _)| tag);
+    script_path(tag.match_indices("src").find_map(|(at, word)| tag[at + word.len()..].trim_start().strip_prefix('='))?)
 }
 
 /// The indexes of the patterns that stand in `text` other than inside a longer name.

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::{Region, Report};
-use crate::model::{Field, Hint, Source, Span, Text, Tool, steers};
+use crate::model::{Field, Guess, Hint, Source, Span, Text, Tool, steers};
 use crate::project::Project;
 
 const VERSION: u32 = 1;
@@ -83,6 +83,8 @@ struct ListedTool<'t> {
     exposed_to: Option<Vec<&'t str>>,
     source: &'static str,
     refused: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    guessed: bool,
     unknown: Vec<&'static str>,
     location: Location,
 }
@@ -129,6 +131,7 @@ pub fn write_tools<'t>(
             Source::Page => "page",
         },
         refused: tool.is_refused(),
+        guessed: tool.guess == Some(Guess::Shape),
         unknown: tool.gaps().into_iter().map(|(field, _)| field).collect(),
         location: location(project, tool.anchor),
     });

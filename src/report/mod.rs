@@ -1,5 +1,6 @@
 //! Output, one module for each format.
 
+pub mod account;
 pub mod concise;
 pub mod diff;
 mod excerpt;
@@ -113,7 +114,7 @@ fn summary_line(summary: &Summary, palette: Palette) -> String {
         Some(count @ 1..) => format!("{hidden}; {} unmeasured", counted(count, "output")),
         _ => hidden,
     };
-    match (summary.tools + summary.unresolved, summary.errors + summary.warnings) {
+    match (summary.tools + summary.hidden, summary.errors + summary.warnings) {
         (0, 0) => format!("{counts}{hidden}"),
         (_, 0) => format!("{counts}: {}{hidden}", palette.paint(GREEN, "no findings")),
         _ => format!("{counts}: {errors}, {warnings}{hidden}"),

@@ -23,7 +23,7 @@ fn is_json_report(json: &Value) -> bool {
 /// Findings, if there are any, and then the summary.
 fn is_text_report(text: &str) -> bool {
     const FINDING: &str = r"(.*:\d+:\d+: )?(error|warning)\[[a-z-]+\]: |::(error|warning) file=";
-    const SUMMARY: &str = r"No WebMCP tools found in [\d,]+ files?\.|[\d,]+ files?, [\d,]+ tools?, [\d,]+ unresolved ";
+    const SUMMARY: &str = r"No WebMCP tools found in [\d,]+ files?\.|[\d,]+ files?, [\d,]+ tools?, [\d,]+ unresolved\b";
     let opens_with = |line: Option<&str>, pattern: &str| {
         line.is_some_and(|line| Regex::new(&format!("^({pattern})")).is_ok_and(|it| it.is_match(line)))
     };

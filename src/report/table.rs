@@ -6,8 +6,8 @@ use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
 use super::{BOLD, DIM, GREEN, Palette, RED, YELLOW, counted};
-use crate::lint::{Analysis, Outcome, Summary};
-use crate::model::{Field, Hint, Tool, escape_controls, grouped};
+use crate::lint::{Analysis, Summary};
+use crate::model::{Field, Guess, Hint, Tool, escape_controls, grouped};
 use crate::rules::{Measure, Policy, Usage};
 
 pub(super) const HEADINGS: [&str; 9] =
@@ -40,14 +40,18 @@ pub fn write(out: &mut dyn Write, analysis: &Analysis, palette: Palette) -> io::
     if !rows.is_empty() {
         writeln!(out, "{}", palette.paint(DIM, legend))?;
     }
-    writeln!(out, "{}", count_line(&analysis.summary(&Outcome::default())))
+    writeln!(
+        out,
+        "{}",
+        count_line(&Summary { errors: 0, warnings: 0, hidden: 0, ..analysis.summary(&analysis.check()) })
+    )
 }
 
 pub(super) fn count_line(summary: &Summary) -> String {
-    let (files, unresolved) = (counted(summary.files, "file"), counted(summary.unresolved, "unresolved registration"));
-    match summary.tools + summary.unresolved + summary.errors + summary.warnings {
+    let (files, unresolved) = (counted(summary.files, "file"), grouped(summary.unresolved));
+    match summary.tools + summary.unresolved + summary.errors + summary.warnings + summary.hidden {
         0 => format!("No WebMCP tools found in {files}."),
-        _ => format!("{files}, {}, {unresolved}", counted(summary.tools, "tool")),
+        _ => format!("{files}, {}, {unresolved} unresolved", counted(summary.tools, "tool")),
     }
 }
 
@@ -58,7 +62,11 @@ pub(super) fn row(analysis: &Analysis, tool: &Tool) -> [Cell; 9] {
     let is_schema_unknown = tool.gaps().iter().any(|(field, _)| *field == "inputSchema");
     [
         (analysis.project.file(tool.anchor.file).source.line_at(tool.anchor.start as usize).to_string(), DIM),
-        if tool.is_refused() { (format!("{name} (refused)"), RED) } else { (name, Style::new()) },
+        match tool.guess {
+            Some(Guess::Shape) => (format!("{name} (guessed)"), YELLOW),
+            _ if tool.is_refused() => (format!("{name} (refused)"), RED),
+            _ => (name, Style::new()),
+        },
         gauge(usage.name, budgets.name, false),
         gauge(usage.description, budgets.description, tool.description.gap().is_some()),
         gauge(usage.param_name, budgets.param_name, is_schema_unknown),

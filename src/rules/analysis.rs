@@ -1,7 +1,7 @@
 //! What could not be checked, so that it never looks clean.
 
 use super::{Draft, Policy, Rule, Subject, TOOL, draft};
-use crate::model::{Gap, Inventory, Json, Label, Obstacle, Subschema, escape_controls};
+use crate::model::{Gap, Guess, Inventory, Json, Label, Obstacle, Subschema, escape_controls};
 
 const HELP: &str =
     "write the value in the source, where it can be checked; `webmcp-lint explain unresolved-tool` shows the ways";
@@ -14,14 +14,25 @@ pub(super) fn check(Subject { tool, schemas, reports_unknown_origins, .. }: &Sub
         let cause = (gap.span != call).then(|| Label::new(gap.span, "this is not known"));
         return drafts.push(draft.label("registered here").related(cause).help(HELP));
     }
+    let guess = match tool.guess {
+        Some(Guess::Receiver(call)) => Some((call, "the receiver of this call could not be traced to `modelContext`")),
+        Some(Guess::Import(import)) => Some((import, "this import was matched to a file only by the end of its path")),
+        // The registration near it has the finding.
+        Some(Guess::Shape) | None => None,
+    };
+    drafts.extend(guess.map(|(span, reason)| {
+        let draft = Draft::new(Rule::UnresolvedTool, span, format!("{TOOL} was checked on a guess: {reason}"));
+        draft
+            .label("this is not certain")
+            .help("its findings are only warnings; `webmcp-lint explain unresolved-tool` shows how to make it certain")
+    }));
     let mut causes: Vec<(&Gap, Vec<&str>)> = Vec::new();
     let checked = tool.gaps().into_iter().filter_map(|(field, gap)| match (field, tool.input_schema.known()) {
-        _ if field == "title" || gap.is_minor && tool.input_schema.known().is_none() => None,
         // These have findings of their own.
         ("exposedTo", _) if tool.exposures().iter().any(|entry| entry.unchecked_source.is_some()) => None,
         ("exposedTo", _) if *reports_unknown_origins => None,
         _ if tool.tainted.iter().any(|(tainted, _)| *tainted == field) => None,
-        ("inputSchema", Some(_)) => Some((field, gap_in_checked_part(schemas)?)),
+        ("inputSchema", Some(_)) => Some((field, gap_in_checked_part(schemas).unwrap_or(gap))),
         _ => Some((field, gap)),
     });
     for (field, gap) in checked {
@@ -38,11 +49,11 @@ pub(super) fn check(Subject { tool, schemas, reports_unknown_origins, .. }: &Sub
     }
 }
 
-/// No budget applies to values such as an `enum`'s members, which often come from the site's data.
+/// A gap where a budget applies says more than one in a value, such as an `enum`'s members.
 fn gap_in_checked_part<'s>(schemas: &[Subschema<'s>]) -> Option<&'s Gap> {
     schemas.iter().find_map(|schema| {
         let parts = [Some(schema.node), schema.node.get("properties"), schema.node.get("description")];
-        parts.into_iter().flatten().filter_map(Json::own_gap).find(|gap| !gap.is_minor)
+        parts.into_iter().flatten().find_map(Json::own_gap)
     })
 }
 
@@ -62,6 +73,11 @@ pub(super) fn check_project(inventory: &Inventory) -> impl Iterator<Item = Draft
                 Rule::UnresolvedTool,
                 "this script was not checked, since it is not JavaScript until it is filled in",
                 "move the tools to a script file",
+            ),
+            Obstacle::Unfollowed => (
+                Rule::UnresolvedTool,
+                "any tools here were not checked",
+                "check the running page with `webmcp-lint page`; `webmcp-lint explain unresolved-tool` shows other ways",
             ),
         };
         Draft::new(rule, unreadable.span, format!("{problem}: {cause}")).help(help)

@@ -91,10 +91,14 @@ pub fn check(inventory: &Inventory, policy: &dyn Policy) -> (Vec<Finding>, Vec<S
     {
         let settings = policy.settings(tool.map_or(draft.span, |tool| tool.anchor), tool.and_then(Tool::exact_name));
         let is_suppressed = policy.suppresses(draft.rule, &[draft.span, draft.mark.span], tool);
-        match settings.level(draft.rule).severity() {
+        let is_guess = tool.is_some_and(|it| it.guess.is_some()) && draft.rule != Rule::UnresolvedTool;
+        match settings.level(draft.rule).severity().map(|it| if is_guess { Severity::Warning } else { it }) {
             Some(_) if is_suppressed => suppressed.push(draft.span),
             Some(severity) => {
-                let key = (draft.rule, draft.span, draft.message.clone(), draft.subjects.clone(), severity);
+                // A call whose tools are not known gets one warning, however many reasons there are.
+                let is_on_call = draft.rule == Rule::UnresolvedTool && tool.is_some_and(Tool::is_unresolved);
+                let message = if is_on_call { String::new() } else { draft.message.clone() };
+                let key = (draft.rule, draft.span, message, draft.subjects.clone(), severity);
                 shared.entry(key).or_insert((draft, Vec::new())).1.extend(tool);
             }
             None => {}

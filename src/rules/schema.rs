@@ -90,9 +90,7 @@ fn undeclared(tool: &Tool) -> Vec<Draft> {
         })
         .collect();
     let is_alias = |read: &Label| {
-        own.iter().any(|other| {
-            is_offered(other) && read.span.start.checked_sub(other.span.end).is_some_and(|gap| (4..=5).contains(&gap))
-        })
+        own.iter().any(|other| is_offered(other) && tool.behaviour.fallback_reads.contains(&(other.span, read.span)))
     };
     let mut missing: Vec<&Label> = own.iter().copied().filter(|read| !is_offered(read) && !is_alias(read)).collect();
     missing.sort_by_key(|read| (&read.message, read.span.start));

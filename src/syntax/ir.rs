@@ -24,6 +24,8 @@ pub struct Module {
     pub declared: FxHashSet<Name>,
     pub imports: Vec<Import>,
     pub exports: FxHashMap<Name, Export>,
+    /// The entries of a page's `<script type="importmap">`.
+    pub import_map: Vec<(String, String)>,
     pub outline: Outline,
     pub errors: Vec<Unreadable>,
     /// With their marks. One may be listed twice, or lie in another.
@@ -34,6 +36,10 @@ impl Module {
     /// A script with no `import` or `export`, whose top-level names are globals.
     pub fn is_classic(&self) -> bool {
         self.exports.is_empty() && self.imports.iter().all(|import| import.kind != ImportKind::Static)
+    }
+
+    pub fn is_in_comment(&self, offset: usize) -> bool {
+        self.comments.iter().any(|comment| comment.range().contains(&offset))
     }
 }
 
@@ -140,6 +146,8 @@ pub struct Each {
 pub struct Try {
     pub body: Block,
     pub handler: Option<(Option<Pattern>, Block)>,
+    /// Of the handler, or else of the whole statement.
+    pub handler_span: Span,
     pub finalizer: Block,
 }
 
@@ -210,6 +218,9 @@ pub enum Key {
 pub enum Member {
     Value(Key, Expr),
     Getter(Key, Box<Function>),
+    Setter(Key, Box<Function>),
+    /// A class's `static { }`.
+    Block(Block),
     Spread(Expr),
 }
 
@@ -302,6 +313,9 @@ pub struct Function {
     pub body: Block,
     pub is_arrow: bool,
     pub is_generator: bool,
+    pub is_async: bool,
+    /// It writes to something that it is given, or hands that on.
+    pub changes_arguments: bool,
     /// A named function expression, which sees its own name.
     pub binds_name: bool,
 }

@@ -13,7 +13,7 @@ use std::path::Path;
 use crate::model::{FileId, Obstacle, Span, Text};
 use ir::Module;
 pub use limits::LARGEST_FILE;
-pub use outline::{Definition, Mention, Outline, name_hash};
+pub use outline::{Definition, GLOBAL_OBJECT, Mention, Outline, Write, WriteKind, name_hash};
 use script::{Lowerer, Placement};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +21,8 @@ pub enum Language {
     Script(Dialect),
     Markup(Flavour),
     Json,
+    /// Source that is only searched for mentions, such as a server's.
+    Other,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,12 +40,18 @@ pub enum Flavour {
     /// Plain HTML or a server template.
     Html,
     Razor,
+    /// A component's template, in which `{{ }}` prints only text.
+    Angular,
     Vue,
     Svelte,
     Astro,
 }
 
 impl Language {
+    pub fn is_parsed_code(self) -> bool {
+        matches!(self, Language::Script(_) | Language::Markup(_))
+    }
+
     pub fn of(path: &Path) -> Option<Language> {
         Self::of_name(path.file_name()?.as_encoded_bytes())
     }
@@ -61,6 +69,7 @@ impl Language {
             "ts" | "mts" | "cts" => Language::Script(Dialect::TypeScript),
             "tsx" => Language::Script(Dialect::Tsx),
             "json" | "jsonc" => Language::Json,
+            "html" if stem.ends_with(b".component") => Language::Markup(Flavour::Angular),
             "vue" => Language::Markup(Flavour::Vue),
             "svelte" => Language::Markup(Flavour::Svelte),
             "astro" => Language::Markup(Flavour::Astro),
@@ -68,6 +77,12 @@ impl Language {
             "html" | "htm" | "xhtml" | "php" | "phtml" | "erb" | "ejs" | "eex" | "heex" | "jinja" | "jinja2" | "j2"
             | "liquid" | "njk" | "nunjucks" | "twig" | "hbs" | "handlebars" | "mustache" | "gohtml" | "tmpl"
             | "jsp" => Language::Markup(Flavour::Html),
+            "py" | "rb" | "go" | "rs" | "java" | "kt" | "scala" | "cs" | "fs" | "ex" | "exs" | "erl" | "clj"
+            | "cljs" | "dart" | "elm" | "gleam" | "hs" | "lua" | "pl" | "swift" | "coffee" | "res" | "pug" | "jade"
+            | "haml" | "slim" | "templ" | "tpl" | "ftl" | "vm" | "latte" | "edge" | "eta" | "marko" | "riot"
+            | "gjs" | "gts" | "aspx" | "ascx" | "cfm" | "leex" | "tera" | "webc" | "vto" | "md" | "mdx" => {
+                Language::Other
+            }
             _ => return None,
         })
     }
@@ -76,7 +91,7 @@ impl Language {
 /// Never fails: what does not parse is listed in the module's `errors`.
 pub fn parse(file: FileId, text: &str, language: Language) -> Module {
     let mut lowerer = Lowerer::new(file);
-    let body = if let Some(message) = limits::check_size(text) {
+    let body = if let Some(message) = limits::check_size(text).filter(|_| language != Language::Other) {
         lowerer.error(Span::new(file, 0..0), &message, Obstacle::Limit);
         Vec::new()
     } else {
@@ -84,6 +99,7 @@ pub fn parse(file: FileId, text: &str, language: Language) -> Module {
             Language::Script(dialect) => markup::lower_script_file(&mut lowerer, text, dialect),
             Language::Markup(flavour) => markup::lower(&mut lowerer, text, Placement::at(file, 0), flavour),
             Language::Json => json::lower(&mut lowerer, text),
+            Language::Other => Vec::new(),
         }
     };
     lowerer.finish(body)

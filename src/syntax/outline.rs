@@ -7,7 +7,10 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::ir::Name;
 use crate::bloom::BloomFilter;
-use crate::model::Span;
+use crate::model::{FileId, Span};
+
+/// The root of a [`Write`] to a global.
+pub const GLOBAL_OBJECT: &str = "window";
 
 #[derive(Debug, Default)]
 pub struct Outline {
@@ -23,12 +26,23 @@ pub struct Outline {
     pub described_objects: Vec<(Mention, Vec<Name>)>,
     /// Strings that are long enough to hold code or that may hold an attribute, each with its end.
     pub code_strings: Vec<(Mention, u32)>,
+    /// The calls that are statements of their own.
+    pub statement_calls: FxHashSet<Span>,
+    /// The scripts that were parsed.
+    pub scripts: Vec<Span>,
     /// Each call of a method, with the hash of the method's name.
     pub method_calls: Vec<(u64, Span)>,
     /// Code that may run for many inputs: functions that have parameters, and loops.
     pub reused_code: Vec<Span>,
     /// Variables and properties that a function changes although they outlive it.
     pub shared_state: FxHashSet<Name>,
+    pub writes: Vec<Write>,
+    /// For each `a ?? b` and `a || b` between two properties, where the first ends and the second starts.
+    pub fallbacks: Vec<(u32, u32)>,
+    /// The calls of whose result only the first element is taken, as in `const [a] = f()`.
+    pub first_element_calls: Vec<Span>,
+    /// Strings such as `"use server"` that open the file.
+    pub directives: Vec<Name>,
     /// Names that are assigned as a property of something, such as `PageTools` in `window.PageTools = ...`.
     pub assigned_properties: FxHashSet<Name>,
     /// Sorted offsets at which an imported name is used.
@@ -37,7 +51,34 @@ pub struct Outline {
     pub(super) unstable_uses: Vec<u32>,
 }
 
-#[derive(Clone, Copy, Debug)]
+/// A change to something that outlives the code which makes it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Write {
+    /// The module in which `root` means the variable.
+    pub owner: FileId,
+    /// A variable, `this` or [`GLOBAL_OBJECT`].
+    pub root: Name,
+    /// The keys that lead from the root to what is changed. One that is not known stands for any.
+    pub path: smallvec::SmallVec<[Option<Name>; 2]>,
+    pub kind: WriteKind,
+    pub span: Span,
+    pub mention: Mention,
+    /// Nothing at the top level.
+    pub function: Option<Span>,
+    /// The root is a variable of a function around it.
+    pub is_local: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum WriteKind {
+    Assigns,
+    /// Adds or removes elements or properties.
+    Mutates,
+    /// Gives it to a function, which may change anything in it.
+    HandsOver,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Mention {
     pub name: u64,
     pub at: u32,

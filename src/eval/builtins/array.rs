@@ -1,5 +1,6 @@
 use super::Arguments;
-use crate::eval::interpret::list::item_at;
+use crate::eval::budget::Work;
+use crate::eval::interpret::list::{item_at, make_optional};
 use crate::eval::interpret::operator::equals;
 use crate::eval::{Condition, Evaluator, Item, Kind, ObjectId, Presence, Truth, Unknown, Value};
 use crate::model::Span;
@@ -64,6 +65,9 @@ impl<'a> Evaluator<'a> {
     }
 
     fn changing_method(&mut self, id: ObjectId, method: &str, arguments: Arguments<'_, 'a>) -> Option<Value<'a>> {
+        matches!(method, "push" | "unshift" | "pop" | "shift" | "fill" | "splice" | "reverse" | "sort" | "copyWithin")
+            .then_some(())?;
+        self.note_contents_written(id);
         let presence = self.presence_since(self.object(id).born);
         let Arguments { arena, span, .. } = arguments;
         let added = |skipped| arguments.all.iter().skip(skipped).map(|item| item.under(&presence));
@@ -89,10 +93,10 @@ impl<'a> Evaluator<'a> {
                 let removed = items.splice(start..length.min(start.saturating_add(count as usize)), added(2)).collect();
                 return Some(self.array(removed, span));
             }
-            "pop" | "shift" | "splice" | "fill" => {
+            "pop" | "shift" | "splice" | "fill" | "copyWithin" => {
                 let cause = Unknown::made_from(arena, presence.cause().map(|cause| (*cause).into()), span);
                 let taken = arena.union(items.iter().map(|item| item.value), Some(cause));
-                items.extend(added(2));
+                items.extend(if method == "fill" { added(0).take(1) } else { added(2).take(usize::MAX) });
                 make_optional(items, &cause);
                 return Some(if method == "splice" {
                     cause.into()
@@ -106,7 +110,12 @@ impl<'a> Evaluator<'a> {
                     if method == "sort" { "toSorted" } else { "toReversed" },
                     arguments,
                 )?;
-                self.object_mut(id).kind = self.kind(&reordered)?.clone();
+                let mut items = self.items(&reordered, span);
+                // On the other path the order is the old one, so any item may be at any place.
+                if let Some(cause) = presence.cause().filter(|_| items.len() > 1) {
+                    items.iter_mut().for_each(|item| item.presence = Presence::Many(*cause));
+                }
+                self.object_mut(id).kind = Kind::Array(items);
                 return Some(Value::Object(id));
             }
             _ => return None,
@@ -167,6 +176,11 @@ impl<'a> Evaluator<'a> {
                 return Some(Value::from(verdicts?.iter().position(|&found| found).map_or(-1.0, |at| at as f64)));
             }
             "reduce" => return self.reduce(items, list, arguments),
+            "with" if guard.is_none() && first.number()? < items.len() as f64 => {
+                let at = arguments.position(0, items.len(), 0)?;
+                *items.get_mut(at)? = arguments.item(1);
+                items
+            }
             "join" => {
                 let separator = if matches!(first, Value::Undefined) { self.arena.text(",", span) } else { first };
                 return Some(self.join(&items, &separator, span));
@@ -239,7 +253,7 @@ impl<'a> Evaluator<'a> {
         for item in items {
             let is_list =
                 |option: &Value<'a>| matches!(self.kind(option), Some(Kind::Array(_))) || option.unknown().is_some();
-            if depth == 0 || !item.value.options().iter().any(is_list) || !self.spend(1) {
+            if depth == 0 || !item.value.options().iter().any(is_list) || !self.afford(Work::Step) {
                 flat.push(item);
                 continue;
             }
@@ -279,7 +293,7 @@ impl<'a> Evaluator<'a> {
             for at in (1..=end).rev() {
                 let pair = [Item::one(items[at - 1].value, span), Item::one(items[at].value, span)];
                 let is_after = match comparator {
-                    _ if !self.spend(1) || items.len() > 200 => None,
+                    _ if !self.afford(Work::Step) || items.len() > 200 => None,
                     _ if pair.iter().any(|item| matches!(item.value, Value::Undefined)) => {
                         Some(!matches!(pair[1].value, Value::Undefined))
                     }
@@ -306,10 +320,6 @@ impl<'a> Evaluator<'a> {
         }
         items
     }
-}
-
-pub(super) fn make_optional<'a>(items: &mut [Item<'a>], cause: &Unknown<'a>) {
-    items.iter_mut().filter(|item| item.is_certain()).for_each(|item| item.presence = Presence::Maybe(*cause));
 }
 
 /// Whether any item that is there has a true verdict.

@@ -1,7 +1,9 @@
 //! `Map` and `Set`.
 
 use super::Arguments;
-use super::array::{any, make_optional};
+use super::array::any;
+use crate::eval::budget::Work;
+use crate::eval::interpret::list::make_optional;
 use crate::eval::interpret::operator::equals;
 use crate::eval::{Evaluator, Item, Kind, ObjectId, Presence, Reason, Value};
 use crate::model::Span;
@@ -22,16 +24,18 @@ impl<'a> Evaluator<'a> {
 
     /// The keys and values. A set's keys are its values.
     fn pairs(&mut self, id: ObjectId) -> Vec<(Value<'a>, Item<'a>)> {
+        self.note_object_read(id, None);
         let pairs: Vec<_> = match &self.object(id).kind {
             Kind::Map(entries) => entries.clone(),
             Kind::Set(items) => items.iter().map(|item| (item.value, *item)).collect(),
             _ => Vec::new(),
         };
-        self.spend(pairs.len() / 16);
+        self.charge(Work::Comparisons(pairs.len()));
         pairs
     }
 
     fn insert(&mut self, id: ObjectId, key: Value<'a>, item: Item<'a>) {
+        self.note_contents_written(id);
         let item = item.under(&self.presence_since(self.object(id).born));
         let (arena, mut compared) = (self.arena, 0);
         let mut is_key = |other: &Value| {
@@ -47,7 +51,7 @@ impl<'a> Evaluator<'a> {
             Kind::Set(items) if !items.iter().any(|other| is_key(&other.value)) => items.push(item),
             _ => {}
         }
-        self.spend(compared / 64);
+        self.charge(Work::Comparisons(compared));
     }
 
     pub(super) fn collection_method(
@@ -93,6 +97,7 @@ impl<'a> Evaluator<'a> {
 
     /// Removes the entries whose verdict is true, and makes uncertain those optional that may have been removed.
     fn remove(&mut self, id: ObjectId, verdicts: &[Option<bool>], span: Span) {
+        self.note_contents_written(id);
         let is_certain = matches!(self.presence_since(self.object(id).born), Presence::One);
         let cause = Value::Undefined.as_cause(self.arena, span);
         let mut verdicts = verdicts.iter();

@@ -60,7 +60,7 @@ impl<'a> Evaluator<'a> {
             Some("JSON") => self.json_function(method, arguments),
             Some("Math") => math(method, arguments),
             Some("Promise") => matches!(method, "resolve" | "all").then(|| arguments.value(0)),
-            Some("String") if method == "raw" => self.untagged(arguments),
+
             _ => self.builtin_method(base, method, call.arguments, call.span),
         }
     }
@@ -94,27 +94,37 @@ impl<'a> Evaluator<'a> {
         let later = arguments.all.get(1..).unwrap_or_default();
         let is_known = this.options().iter().all(|option| option.unknown().is_none());
         let is_prototype = |it: &Unknown| it.name() == Some("prototype") && it.package().is_none();
-        let is_borrowed = || this.unknown().and_then(Unknown::parent).is_some_and(is_prototype);
+        // A built-in method, taken from a prototype or from another list.
+        let is_borrowed = || {
+            let owner = this.unknown().and_then(Unknown::member).map(|(owner, _)| owner);
+            owner.is_some_and(|it| {
+                it.unknown().is_some_and(is_prototype) || matches!(self.kind(it), Some(Kind::Array(_)))
+            })
+        };
         Some(match method {
             "call" if is_borrowed() => self.call_method(&first, this.unknown()?.name()?, later, span),
             "call" => self.call(this, &first, later, span),
+            "apply" if is_borrowed() => {
+                let spread = self.items(&arguments.value(1), span);
+                self.call_method(&first, this.unknown()?.name()?, &spread, span)
+            }
             "apply" => {
                 let spread = self.items(&arguments.value(1), span);
                 self.call(this, &first, &spread, span)
             }
             "bind" if this.unknown().is_some() && later.is_empty() => *this,
             "bind" => self.bound(Bound { target: *this, this: first, arguments: self.arena.keep_all(later) }, span),
-            "then" if first.is_nullish() => *this,
-            "then" => self.call(&first, &Value::Undefined, &[Item::one(*this, span)], span),
-            "catch" | "finally" => {
-                if self.is_worth_calling(&first) {
-                    let cause = this.as_cause(self.arena, span);
-                    let error = [Item::one(cause.derived(self.arena), span)];
-                    self.within(Some(Condition::Open(cause)), |it| it.call(&first, &Value::Undefined, &error, span));
-                }
+            "then" => {
+                let result =
+                    if first.is_nullish() { *this } else { self.continuation(&first, &[Item::one(*this, span)], span) };
+                self.recovered(result, this, &arguments.value(1), span)
+            }
+            "catch" => self.recovered(*this, this, &first, span),
+            "finally" => {
+                self.continuation(&first, &[], span);
                 *this
             }
-            "hasOwnProperty" if is_known => self.has_property(this, self.arena.keep_text(first.exact()?), span),
+            "hasOwnProperty" if is_known => self.has_own_property(this, self.arena.keep_text(first.exact()?), span),
             "toString" if is_known && arguments.all.is_empty() => Value::String(self.string_of(this, span)),
             "valueOf" if is_known => *this,
             // Rust and JavaScript round differently only on an exact half.
@@ -123,6 +133,33 @@ impl<'a> Evaluator<'a> {
                 .text(&format!("{:.*}", first.number().unwrap_or(0.0).min(100.0) as usize, this.number()?), span),
             _ => return None,
         })
+    }
+
+    /// Calls a function that runs once a promise has settled.
+    fn continuation(&mut self, function: &Value<'a>, given: &[Item<'a>], span: Span) -> Value<'a> {
+        let run = |this: &mut Self| {
+            this.wait();
+            this.awaited(true, |this| this.call(function, &Value::Undefined, given, span))
+        };
+        match self.stack.is_awaited || self.is_probing() {
+            true => run(self),
+            false => self.without_awaiting((*function, &Value::Undefined, given), span, run),
+        }
+    }
+
+    /// `result`, or else what `handler` gives if `promise` is rejected.
+    fn recovered(&mut self, result: Value<'a>, promise: &Value<'a>, handler: &Value<'a>, span: Span) -> Value<'a> {
+        if !self.is_callable(handler) {
+            return result;
+        }
+        let cause = promise.unknown().copied().unwrap_or(self.arena.cause(Reason::Interrupted, span));
+        let error = [Item::one(cause.derived(self.arena), span)];
+        let fallback =
+            self.within(Some(Condition::Open(cause)), |it| it.call(handler, &Value::Undefined, &error, span));
+        // A handler that gives nothing only logs the failure, or throws again.
+        let is_value = !fallback.is_nullish()
+            && !matches!(fallback.unknown().map(Unknown::origin), Some(Origin::Opaque(Reason::NotModelled)));
+        if is_value && !self.is_probing() { self.arena.union([result, fallback], Some(cause)) } else { result }
     }
 
     fn global_function(&mut self, name: &str, arguments: Arguments<'_, 'a>, is_new: bool) -> Option<Value<'a>> {

@@ -1,6 +1,7 @@
 //! `Object`, `Reflect` and `JSON`.
 
 use super::Arguments;
+use crate::eval::budget::Work;
 use crate::eval::{Evaluator, Item, Kind, Presence, Reason, Slot, Value};
 use crate::model::Span;
 
@@ -9,7 +10,7 @@ impl<'a> Evaluator<'a> {
         let (span, first) = (arguments.span, arguments.value(0));
         Some(match function {
             "freeze" | "seal" | "preventExtensions" => first,
-            "keys" => self.keys(&first, span),
+            "keys" | "ownKeys" | "getOwnPropertyNames" => self.keys(&first, span),
             "values" => {
                 let values = self.entries(&first, span).into_iter().map(|(_, item)| item).collect();
                 self.array(values, span)
@@ -27,7 +28,10 @@ impl<'a> Evaluator<'a> {
                         Some(target) => {
                             self.as_often_as(&source.presence, |it| it.copy_properties(target, &source.value, span))
                         }
-                        None => self.slots(&source.value).into_iter().for_each(|slot| self.set(&first, slot)),
+                        None => {
+                            self.slots(&source.value).into_iter().for_each(|slot| self.set(&first, slot));
+                            self.rest_of(&source.value).into_iter().for_each(|rest| self.hand_over(&first, rest));
+                        }
                     }
                 }
                 first
@@ -39,12 +43,33 @@ impl<'a> Evaluator<'a> {
                 Value::Object(id)
             }
             "defineProperty" => {
-                let descriptor = arguments.value(2);
-                let value = match self.get(&descriptor, "get", span) {
-                    Value::Undefined => self.get(&descriptor, "value", span),
-                    getter => self.call(&getter, &first, &[], span),
-                };
-                self.set(&first, Slot::new(self.arena.keep_text(arguments.value(1).exact()?), value, span));
+                self.define_property(&first, arguments.value(1), arguments.item(2));
+                first
+            }
+            "defineProperties" => {
+                self.entries(&arguments.value(1), span)
+                    .into_iter()
+                    .for_each(|(key, it)| self.define_property(&first, key, it));
+                first
+            }
+            "set" => {
+                self.set_computed(&first, arguments.value(1), arguments.item(2));
+                Value::True
+            }
+            "deleteProperty" => {
+                let key = self.key_of(arguments.value(1), span);
+                self.delete(&first, key.map(|(key, _)| key), span);
+                Value::True
+            }
+            "construct" => {
+                let spread = self.items(&arguments.value(1), span);
+                self.construct(first.object()?, &spread, span)
+            }
+            "setPrototypeOf" => {
+                match first.object().zip(arguments.value(1).object()) {
+                    Some((id, prototype)) if prototype.0 < id.0 => self.object_mut(id).prototype = Some(prototype),
+                    _ => self.hand_over(&first, arguments.value(1).as_cause(self.arena, span)),
+                }
                 first
             }
             "apply" => {
@@ -52,9 +77,36 @@ impl<'a> Evaluator<'a> {
                 self.call(&first, &arguments.value(1), &spread, span)
             }
             "get" => self.get_computed(&first, &arguments.value(1), span),
-            "has" | "hasOwn" => self.has_property(&first, self.arena.keep_text(arguments.value(1).exact()?), span),
+            "has" => self.has_property(&first, self.arena.keep_text(arguments.value(1).exact()?), span),
+            "hasOwn" => self.has_own_property(&first, self.arena.keep_text(arguments.value(1).exact()?), span),
             _ => return None,
         })
+    }
+
+    fn define_property(&mut self, object: &Value<'a>, key: Value<'a>, descriptor: Item<'a>) {
+        let span = descriptor.span;
+        let (getter, value) = (self.get(&descriptor.value, "get", span), self.get(&descriptor.value, "value", span));
+        match (getter, value, object.object().zip(key.exact())) {
+            (Value::Undefined, Value::Undefined, _) => {}
+            (Value::Undefined, ..) => {
+                self.as_often_as(&descriptor.presence, |it| it.set_computed(object, key, descriptor.with(value)))
+            }
+            (Value::Object(_), _, Some((id, key))) if self.presence_since(self.object(id).born).cause().is_none() => {
+                self.define_getter(id, Slot::new(self.arena.keep_text(key), getter, span))
+            }
+            _ => {
+                let value = self.call(&getter, object, &[], span);
+                self.set_computed(object, key, descriptor.with(value));
+            }
+        }
+    }
+
+    /// `object[key] = value`.
+    pub fn set_computed(&mut self, object: &Value<'a>, key: Value<'a>, value: Item<'a>) {
+        match self.key_of(key, value.span) {
+            Ok((key, key_span)) => self.set(object, Slot { key, key_span, value: value.value, span: value.span }),
+            Err(key) => self.set_somewhere(object, &key, value),
+        }
     }
 
     /// Each key, as a string, with its value.
@@ -102,7 +154,7 @@ impl<'a> Evaluator<'a> {
     pub(super) fn clone_deeply(&mut self, value: &Value<'a>, span: Span) -> Value<'a> {
         let Some(id) = value.object() else { return *value };
         let cloned = self.descend(|this| {
-            this.spend(this.bulk(value));
+            this.charge(Work::Values(this.bulk(value)));
             let mut kind = this.object(id).kind.clone();
             let mut slots = if matches!(kind, Kind::Plain) { this.slots(value) } else { Vec::new() };
             if let Kind::Array(items) = &mut kind {

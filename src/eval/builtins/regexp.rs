@@ -6,12 +6,10 @@ use regex_automata::meta::{Config, Regex};
 use regex_automata::util::syntax;
 use rustc_hash::FxHashMap;
 
+use crate::eval::budget::{LARGEST_PATTERN, Work};
 use crate::eval::interpret::object::RegExp;
 use crate::eval::{Evaluator, Kind, Value};
 use crate::model::Span;
-
-/// In bytes, once compiled.
-const LARGEST_PATTERN: usize = 128 << 10;
 
 /// Compiled patterns, by source and flags.
 pub(in crate::eval) type Patterns<'a> = FxHashMap<RegExp<'a>, Option<Rc<Pattern>>>;
@@ -30,10 +28,10 @@ impl<'a> Evaluator<'a> {
     /// The pattern for a pass over `text`, and whether it has the `g` flag.
     pub(super) fn pattern(&mut self, value: &Value<'a>, text: &str) -> Option<(Rc<Pattern>, bool)> {
         let Kind::RegExp(&regexp) = *self.kind(value)? else { return None };
-        self.spend_on_bulk(2 * text.len());
+        self.charge(Work::Scan(2 * text.len()));
         if !self.memo.patterns.contains_key(&regexp) {
             let compiled = compile(regexp.source, regexp.flags);
-            self.spend(compiled.as_ref().map_or(LARGEST_PATTERN, |it| it.regex.memory_usage()) / 128);
+            self.charge(Work::Pattern(compiled.as_ref().map_or(LARGEST_PATTERN, |it| it.regex.memory_usage())));
             self.memo.patterns.insert(regexp, compiled);
         }
         Some((self.memo.patterns[&regexp].clone()?, regexp.flags.contains('g')))
@@ -41,7 +39,7 @@ impl<'a> Evaluator<'a> {
 
     /// Says whether there are steps left for a search, which at worst tries all of the pattern at each byte.
     pub(super) fn can_search(&mut self, pattern: &Pattern, bytes: usize) -> bool {
-        self.spend(bytes * pattern.width.pow(2) / 128)
+        self.afford(Work::Pattern(bytes * pattern.width.pow(2)))
     }
 }
 

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::Arguments;
-use crate::eval::interpret::convert::{LONGEST_STRING, string_within_limit};
+use crate::eval::budget::{LONGEST_STRING, Work};
+use crate::eval::interpret::convert::string_within_limit;
 use crate::eval::{Evaluator, Item, Str, Value};
 
 /// The whole match, then each group.
@@ -17,7 +18,7 @@ impl<'a> Evaluator<'a> {
         arguments: Arguments<'_, 'a>,
     ) -> Option<Value<'a>> {
         let (span, first) = (arguments.span, arguments.value(0));
-        if !self.spend(string.known_length() / 32) {
+        if !self.afford(Work::Text(string.known_length())) {
             return None;
         }
         match method {
@@ -32,6 +33,18 @@ impl<'a> Evaluator<'a> {
                 return Some(
                     self.concatenate(&[&[Item::one(Value::String(*string), span)], arguments.all].concat(), span),
                 );
+            }
+            // Of a string with holes, the start is known as far as the first hole.
+            "slice" | "substring" | "substr"
+                if string.has_holes() && first.number() == Some(0.0) && arguments.all.len() == 2 =>
+            {
+                let (start, wanted) =
+                    (string.before_first_hole(self.arena), arguments.value(1).number().filter(|it| *it >= 0.0)?);
+                let rest = self.arena.derived([Value::String(*string)], span);
+                return match start.with_holes_as("").encode_utf16().count() as f64 >= wanted {
+                    true => self.string_method(&start, method, arguments),
+                    false => Some(self.concatenate(&[Value::String(start), rest].map(|it| Item::one(it, span)), span)),
+                };
             }
             _ => {}
         }
@@ -53,6 +66,18 @@ impl<'a> Evaluator<'a> {
             "includes" => Value::from(text.contains(&*only()?)),
             "startsWith" => Value::from(text.starts_with(&*only()?)),
             "endsWith" => Value::from(text.ends_with(&*only()?)),
+            "indexOf" | "lastIndexOf" if arguments.all.len() == 2 => {
+                let from = byte_offset(&text, (arguments.value(1).number()?.max(0.0) as usize).min(length))?;
+                let sought = first.exact()?;
+                position(match method {
+                    "indexOf" => text[from..].find(&*sought).map(|at| from + at),
+                    _ => text[..text.floor_char_boundary(from + sought.len())].rfind(&*sought),
+                })
+            }
+            "substr" if arguments.all.len() == 2 => {
+                let start = arguments.position(0, length, 0)?;
+                cut(start, length.min(start.saturating_add(arguments.value(1).number()? as usize)))?
+            }
             "indexOf" => position(text.find(&*only()?)),
             "lastIndexOf" => position(text.rfind(&*only()?)),
             "slice" => cut(arguments.position(0, length, 0)?, arguments.position(1, length, length)?)?,
@@ -67,7 +92,7 @@ impl<'a> Evaluator<'a> {
             "repeat" => {
                 let count = (first.number().filter(|count| *count >= 0.0)? as usize)
                     .min(LONGEST_STRING / text.len().max(1) + 1);
-                self.spend(count * text.len() / 32)
+                self.afford(Work::Text(count * text.len()))
                     .then(|| string_within_limit(self.arena, &[self.arena.part(&text.repeat(count), span)], span))?
             }
             "padStart" | "padEnd" => {
@@ -115,7 +140,7 @@ impl<'a> Evaluator<'a> {
                 matches.push(groups.iter().map(|group| group.map(|it| it.range())).collect());
             }
         }
-        self.spend(matches.len() * string.parts().len().div_ceil(16)).then_some(matches)
+        self.afford(Work::Values(matches.len() * string.parts().len().div_ceil(16))).then_some(matches)
     }
 
     fn replace(&mut self, string: &Str<'a>, text: &str, all: bool, arguments: Arguments<'_, 'a>) -> Option<Value<'a>> {
@@ -130,7 +155,7 @@ impl<'a> Evaluator<'a> {
                 let group = |range: &Option<Range<usize>>| {
                     range.clone().map_or(Value::Undefined, |it| Value::String(string.slice(self.arena, it)))
                 };
-                self.spend_on_bulk(found.start / 16);
+                self.charge(Work::Scan(found.start / 16));
                 let offset = Value::from(text[..found.start].encode_utf16().count() as f64);
                 let given: Vec<Item> = groups.iter().map(group).chain([offset]).map(|it| Item::one(it, span)).collect();
                 self.call(&replacement, &Value::Undefined, &given, span)
@@ -140,9 +165,9 @@ impl<'a> Evaluator<'a> {
                     None => replacement,
                 }
             };
-            self.spend_on_bulk(self.bulk(&inserted) + self.bulk(&replacement));
+            self.charge(Work::Scan(self.bulk(&inserted) + self.bulk(&replacement)));
             let inserted = self.string_of(&inserted, span);
-            self.spend(inserted.parts().len() + string.parts().len())
+            self.afford(Work::Values(inserted.parts().len() + string.parts().len()))
                 .then(|| parts.extend_from_slice(inserted.parts()))?;
         }
         parts.extend_from_slice(string.slice(self.arena, start..text.len()).parts());

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use crate::eval::budget::Work;
 use crate::eval::interpret::scope::ScopeId;
 use crate::eval::{Arena, Condition, Evaluator, Item, Kind, ObjectId, Origin, Presence, Reason, Unknown, Value};
 use crate::model::Span;
@@ -49,6 +50,11 @@ pub(in crate::eval) fn argument<'a>(arena: &'a Arena, arguments: &[Item<'a>], in
     Item::one(value, arguments.get(index).map_or(span, |argument| argument.span))
 }
 
+/// Whether a call handles the rejection of the promise that it is made on.
+fn catches(call: &ir::Call, access: &ir::Access) -> bool {
+    access.key.fixed().is_some_and(|method| method == "catch" || method == "then" && call.arguments.len() > 1)
+}
+
 impl<'a> Evaluator<'a> {
     pub(in crate::eval) fn closure(&mut self, function: &'a Function, scope: ScopeId) -> Value<'a> {
         let closure = self.allocate(Kind::Function(function, scope), function.span);
@@ -58,6 +64,12 @@ impl<'a> Evaluator<'a> {
 
     pub(in crate::eval) fn eval_call(&mut self, call: &'a ir::Call, span: Span, scope: ScopeId) -> Value<'a> {
         let (mut this, callee) = match &call.callee.kind {
+            ExprKind::Access(access) if catches(call, access) && !self.is_probing() => {
+                let floor = self.heap.clock + 1;
+                self.until_interrupted(Condition::Survived, floor, access.key.span(), |it| {
+                    it.eval_access(access, call.callee.span, scope)
+                })
+            }
             ExprKind::Access(access) => self.eval_access(access, call.callee.span, scope),
             ExprKind::Super => (Value::Undefined, Value::Undefined),
             _ => (Value::Undefined, self.eval(&call.callee, scope)),
@@ -127,7 +139,9 @@ impl<'a> Evaluator<'a> {
                     _ => {
                         let sources: SmallVec<[Value; 4]> =
                             [*receiver].into_iter().chain(arguments.iter().map(|it| it.value)).collect();
-                        self.arena.derived(sources, span)
+                        let result = Unknown::made_from(self.arena, sources, span);
+                        this.give_callbacks_to(result, arguments);
+                        result.into()
                     }
                 })
             }
@@ -201,11 +215,13 @@ impl<'a> Evaluator<'a> {
                             evaluator.call_object(id, this, &arguments, span)
                         })
                     }
-                    None => self.call_closure(id, this, arguments, span),
+                    None => {
+                        self.unless_repeated(id, this, arguments, span, |it| it.call_closure(id, this, arguments, span))
+                    }
                 }
             }
             Kind::Bound(bound) => {
-                self.spend_on_bulk(arguments.len());
+                self.charge(Work::Scan(arguments.len()));
                 self.call(&bound.target, &bound.this, &[bound.arguments, arguments].concat(), span)
             }
             _ => self.arena.opaque(Reason::NotModelled, span),
@@ -218,15 +234,32 @@ impl<'a> Evaluator<'a> {
             None => self.host.call(self, call),
         };
         if let Some(result) = modelled.or_else(|| self.builtin(call)) {
+            if matches!(result, Value::Unknown(it) if !matches!(it.origin(), Origin::Derived(_))) {
+                self.may_throw();
+            }
             return result;
         }
         let result = call.result();
-        for argument in call.arguments {
+        self.may_throw();
+        self.give_callbacks_to(result.as_cause(self.arena, call.span), call.arguments);
+        result
+    }
+
+    /// Code that is not read may call the functions that it is given, now or later.
+    pub(in crate::eval) fn give_callbacks_to(&mut self, caller: Unknown<'a>, arguments: &[Item<'a>]) {
+        for argument in arguments {
             if self.is_worth_calling(&argument.value) {
-                self.defer(argument.value, Some(result.as_cause(self.arena, call.span)));
+                self.defer(argument.value, Some(caller));
             }
         }
-        result
+        let holds_code = |value: &Value<'a>| {
+            value
+                .object()
+                .is_some_and(|id| self.object(id).properties.iter().any(|(_, it)| self.is_callable(&it.cell.value)))
+        };
+        if arguments.iter().flat_map(|it| it.value.options()).any(|it| self.is_callable(it) || holds_code(it)) {
+            self.note_unseen_code();
+        }
     }
 
     /// Whether a callback should be run although nothing known calls it.

@@ -28,6 +28,10 @@ impl<'a> Evaluator<'a> {
         self.object_mut(prototype).prototype = self.get(&parent, "prototype", span).object();
         self.object_mut(prototype).rest = parent.unknown().copied();
         self.object_mut(id).prototype = parent.object();
+        parent.object().into_iter().for_each(|parent| self.schedule.subclasses.entry(parent).or_default().push(id));
+        if !class.statics.is_empty() {
+            self.watch(self.scope(scope).module, "this", &Value::Object(id), Some(span));
+        }
         self.define(prototype, Slot::new("constructor", Value::Object(id), span));
         self.define(id, Slot::new("prototype", Value::Object(prototype), span));
         self.define_members(prototype, &class.methods, scope);
@@ -46,11 +50,21 @@ impl<'a> Evaluator<'a> {
     fn initialise(&mut self, callee: ObjectId, instance: ObjectId, arguments: &[Item<'a>], span: Span) -> Value<'a> {
         let this = Value::Object(instance);
         let Kind::Class { class, scope, instance: latest } = &mut self.object_mut(callee).kind else {
+            // The methods of a constructor function may be anywhere in its file.
+            if let Kind::Function(function, scope) = self.object(callee).kind {
+                self.watch(
+                    self.scope(scope).module,
+                    "this",
+                    &this,
+                    Some(Span { start: 0, end: u32::MAX, ..function.span }),
+                );
+            }
             return self.call_object(callee, &this, arguments, span);
         };
         *latest = Some(instance);
         let (class, scope) = (*class, *scope);
         self.note_call(callee, scope);
+        self.watch(self.scope(scope).module, "this", &this, Some(class.span));
         let inner = self.child_scope(scope);
         self.declare(inner, "this", this);
         let Some(constructor) = &class.constructor else {

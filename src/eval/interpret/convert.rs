@@ -2,15 +2,10 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::eval::budget::FREE_ELEMENTS;
+use crate::eval::budget::{FREE_ELEMENTS, LONGEST_STRING, MOST_SPELLINGS, Work};
 use crate::eval::value::string::Fragment;
 use crate::eval::{Arena, Evaluator, Item, Kind, Origin, Part, Reason, Str, Unknown, Value, format_number};
 use crate::model::{Field, Span, Text};
-
-/// Past this many bytes, the rest of a computed string is unknown. It is far above every budget.
-pub(in crate::eval) const LONGEST_STRING: usize = 256 << 10;
-/// A concatenation keeps the options of its parts apart up to this many results.
-const MOST_SPELLINGS: usize = 4;
 
 type Parts<'a> = SmallVec<[Part<'a>; 8]>;
 
@@ -74,7 +69,7 @@ impl<'a> Evaluator<'a> {
                 spellings = spellings.into_iter().flat_map(extend).collect();
             } else {
                 let ending = self.string_of(value, *span);
-                if !self.spend(ending.parts().len() + ending.known_length() / 1024) {
+                if !self.afford(Work::Values(ending.parts().len() + ending.known_length() / 1024)) {
                     return self.arena.opaque(Reason::Limit, *span);
                 }
                 spellings.iter_mut().for_each(|parts| parts.extend(ending.parts().iter().copied()));
@@ -111,8 +106,8 @@ impl<'a> Evaluator<'a> {
         let known = value.options().iter().filter(|it| it.unknown().is_none() && !matches!(it, Value::Undefined));
         let strings: Vec<Str> = known.map(|option| self.string_of(option, span)).collect();
         for string in &strings {
-            self.spend(string.known_length() / 16);
-            self.spend_on_each(string.parts().len(), 1);
+            self.charge(Work::Text(2 * string.known_length()));
+            self.charge(Work::Kept(string.parts().len()));
         }
         let gap = || value.as_cause(self.arena, span).explain();
         match strings.into_iter().max_by_key(Str::known_length) {

@@ -33,6 +33,7 @@ impl<'a> Evaluator<'a> {
         let id = self.allocate(Kind::Element(element, scope), span);
         let value = Value::Object(id);
         if self.is_probing() || self.rendering.is_expanding || !self.is_relevant(span, scope) {
+            self.note_unseen_code();
             return value;
         }
         let is_document = self.rendering.document.is_none();
@@ -89,7 +90,14 @@ impl<'a> Evaluator<'a> {
             if !(self.rendering.is_expanding
                 && matches!(member, Member::Value(key, _) if key.fixed().is_some_and(|it| it.starts_with("on"))))
             {
-                self.define_members(attributes, std::slice::from_ref(member), scope);
+                match member {
+                    // A component is given further attributes, such as a form library's, to add to its own.
+                    Member::Spread(source) => {
+                        let value = self.eval(source, scope);
+                        self.add_properties(attributes, &value, source.span);
+                    }
+                    _ => self.define_members(attributes, std::slice::from_ref(member), scope),
+                }
             }
         }
         let (attributes, document) = (Value::Object(attributes), Value::Object(self.rendering.document.unwrap_or(id)));

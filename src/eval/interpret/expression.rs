@@ -1,3 +1,4 @@
+use crate::eval::budget::Work;
 use crate::eval::interpret::scope::{Binding, ScopeId};
 use crate::eval::value::Items;
 use crate::eval::{Evaluator, Item, Kind, ObjectId, Origin, Reason, Slot, Truth, Value};
@@ -9,8 +10,9 @@ impl<'a> Evaluator<'a> {
         let value = self
             .descend(|this| this.eval_kind(expr, scope))
             .unwrap_or_else(|| self.arena.opaque(Reason::Limit, expr.span));
-        self.spend(value.options().len().pow(2) / 8 + self.stack.path.len() / 32);
-        self.spend_on_bulk(self.bulk(&value));
+        self.charge(Work::Options(value.options().len()));
+        self.charge(Work::Comparisons(self.stack.path.len()));
+        self.charge(Work::Scan(self.bulk(&value)));
         value
     }
 
@@ -45,6 +47,12 @@ impl<'a> Evaluator<'a> {
             ExprKind::Object(members) => {
                 let object = self.allocate(Kind::Plain, span);
                 self.define_members(object, members, scope);
+                if members
+                    .iter()
+                    .any(|it| matches!(it, Member::Value(_, Expr { kind: ExprKind::Function(it), .. }) if !it.is_arrow))
+                {
+                    self.watch(self.scope(scope).module, "this", &Value::Object(object), Some(span));
+                }
                 self.show_literal(object);
                 Value::Object(object)
             }
@@ -57,10 +65,9 @@ impl<'a> Evaluator<'a> {
                 self.import_dynamically(&specifier, scope, span)
             }
             ExprKind::Unary(Unary::Delete, operand) => {
-                if let ExprKind::Access(access) = &operand.kind
-                    && let (base, Ok((key, _))) = (self.eval(&access.object, scope), self.eval_key(&access.key, scope))
-                {
-                    self.delete(&base, key, span);
+                if let ExprKind::Access(access) = &operand.kind {
+                    let (base, key) = (self.eval(&access.object, scope), self.eval_key(&access.key, scope));
+                    self.delete(&base, key.map(|(key, _)| key), span);
                 }
                 Value::True
             }
@@ -77,9 +84,9 @@ impl<'a> Evaluator<'a> {
                 self.logical(*operator, left, operands[0].span, |this| this.eval(&operands[1], scope))
             }
             ExprKind::Conditional(parts) => {
-                let (_, truth) = self.test(&parts[0], scope);
-                let then = self.when(&truth, |this| this.eval(&parts[1], scope));
-                let otherwise = self.when(&truth.negated(), |this| this.eval(&parts[2], scope));
+                let (truth, [then, otherwise]) = self.branch(&parts[0], scope, |this, passes| {
+                    (this.eval(&parts[if passes { 1 } else { 2 }], scope), false)
+                });
                 match (&truth, then, otherwise) {
                     (Truth::Expected(true, _), Some(expected), Some(other))
                     | (Truth::Expected(false, _), Some(other), Some(expected))
@@ -92,7 +99,14 @@ impl<'a> Evaluator<'a> {
             }
             ExprKind::Assign(assign) => self.eval_assign(assign, span, scope),
             ExprKind::Sequence(parts) => self.eval_each(parts, scope).pop().map_or(Value::Undefined, |last| last.value),
-            ExprKind::Await(inner) => self.eval(inner, scope),
+            ExprKind::Await(inner) => {
+                let value = self.awaited(true, |this| this.eval(inner, scope));
+                if value.unknown().is_some() {
+                    self.may_throw();
+                }
+                self.wait();
+                value
+            }
             ExprKind::Yield(produced) => {
                 let items = self.eval_arguments(std::slice::from_ref(produced), scope);
                 self.note_yield(&items);
@@ -152,16 +166,26 @@ impl<'a> Evaluator<'a> {
             let (key, value, span) = match member {
                 Member::Spread(source) => {
                     let value = self.eval(source, scope);
+                    self.object_mut(object).has_spread = true;
                     self.copy_properties(object, &value, source.span);
                     continue;
                 }
+                Member::Block(block) => {
+                    self.in_child_scope(scope, |this, scope| _ = this.run_body(block, scope));
+                    continue;
+                }
                 Member::Value(key, expr) => (self.eval_key(key, scope), self.eval(expr, scope), expr.span),
-                Member::Getter(key, getter) => (self.eval_key(key, scope), self.closure(getter, scope), getter.span),
+                Member::Getter(key, it) | Member::Setter(key, it) => {
+                    (self.eval_key(key, scope), self.closure(it, scope), it.span)
+                }
             };
             self.note_home(&value, object);
             match (key, member) {
                 (Ok((key, key_span)), Member::Getter(..)) => {
                     self.define_getter(object, Slot { key, key_span, value, span })
+                }
+                (Ok((key, key_span)), Member::Setter(..)) => {
+                    self.define_setter(object, Slot { key, key_span, value, span })
                 }
                 (Ok((key, key_span)), _) => self.define(object, Slot { key, key_span, value, span }),
                 (Err(key), _) => self.set_somewhere(&Value::Object(object), &key, Item::one(value, span)),
@@ -210,7 +234,7 @@ impl<'a> Evaluator<'a> {
         let value = self.get(base, key, span);
         let Some(object) = base.object().map(|id| self.object(id)) else { return value };
         let (born, user) = (object.born, self.scope(scope).module);
-        if born >= self.schedule.task.start {
+        if born >= self.schedule.task.start || !self.is_probing() {
             return value;
         }
         let maker = self.modules.by_file.get(&object.span.file).copied().unwrap_or(user);

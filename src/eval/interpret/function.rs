@@ -1,13 +1,12 @@
 //! Running a function that the project defines, and the reasons for not doing so.
 
+use crate::eval::budget::{Allowance, DEEPEST_CALL, DEEPEST_CONDITIONAL_RECURSION};
 use crate::eval::interpret::call::argument;
 use crate::eval::interpret::list::items_after;
 use crate::eval::interpret::scope::{Binding, ScopeId};
 use crate::eval::{Condition, Evaluator, Item, Kind, ObjectId, Reason, Slot, Unknown, Value};
 use crate::model::Span;
 use crate::syntax::ir::Function;
-
-const DEEPEST_CALL: usize = 96;
 
 pub(in crate::eval) struct Frame<'a> {
     function: Span,
@@ -35,7 +34,13 @@ impl<'a> Evaluator<'a> {
         span: Span,
     ) -> Value<'a> {
         let earlier = self.stack.returns.len();
-        let result = self.run_closure(id, this, arguments, span);
+        let result = match self.object(id).kind {
+            Kind::Function(function, _) if function.is_async && !self.stack.is_awaited && !self.is_probing() => {
+                let run = |it: &mut Self| it.awaited(true, |it| it.run_closure(id, this, arguments, span));
+                self.without_awaiting((Value::Object(id), this, arguments), span, run)
+            }
+            _ => self.run_closure(id, this, arguments, span),
+        };
         self.stack.returns.truncate(earlier);
         result
     }
@@ -62,11 +67,13 @@ impl<'a> Evaluator<'a> {
         };
         let is_irrelevant = !self.is_relevant(function.span, outer);
         if let Some(stand_in) = self.result_without_running(function, arguments, is_irrelevant, span) {
+            self.note_unseen_code();
+            self.may_throw();
             return stand_in;
         }
         let leaves_slice = is_irrelevant && !self.stack.frames.last().is_some_and(|frame| frame.is_irrelevant);
-        let ration = if leaves_slice { self.detour_ration() } else { usize::MAX / 2 };
-        let ran = self.rationed(ration, |evaluator| {
+        let finds = self.budget.finds();
+        let ran = self.limited(leaves_slice.then_some(Allowance::IrrelevantCall(function.span)), |evaluator| {
             evaluator.in_child_scope(outer, |evaluator, scope| {
                 if function.binds_name
                     && let Some(name) = &function.name
@@ -76,11 +83,33 @@ impl<'a> Evaluator<'a> {
                 evaluator.run_function(function, scope, this, arguments, is_irrelevant)
             })
         });
-        if ran.is_none() && !self.is_probing() {
-            // It was cut short by its caller's ration, and is entered again later with steps of its own.
-            self.object_mut(id).was_called = false;
-        }
-        ran.unwrap_or_else(|| self.arena.opaque(Reason::Limit, span))
+        ran.unwrap_or_else(|| {
+            let cause = self.arena.cause(Reason::Limit, span);
+            if !self.is_probing() {
+                self.abandon(id, function, arguments, cause, is_irrelevant);
+            }
+            if self.budget.finds() != finds {
+                self.note_stop(span);
+            }
+            cause.into()
+        })
+    }
+
+    /// Accounts for the part of a call that the steps did not suffice for.
+    fn abandon(
+        &mut self,
+        id: ObjectId,
+        function: &Function,
+        arguments: &[Item<'a>],
+        cause: Unknown<'a>,
+        is_irrelevant: bool,
+    ) {
+        self.may_throw();
+        // It is entered again later, with steps of its own.
+        self.object_mut(id).was_called = false;
+        self.coverage.abandoned.extend((!is_irrelevant).then_some(function.span));
+        self.give_callbacks_to(cause, arguments);
+        arguments.iter().filter(|_| function.changes_arguments).for_each(|it| self.hand_over(&it.value, cause));
     }
 
     fn result_without_running(
@@ -92,15 +121,21 @@ impl<'a> Evaluator<'a> {
     ) -> Option<Value<'a>> {
         // Recursion on known values ends by itself. Under an unknown condition, one level stands for all.
         let mut earlier = self.stack.frames.iter().filter(|frame| frame.function == function.span);
-        let recurs_conditionally = earlier.nth(1).is_some_and(|frame| frame.path < self.stack.path.len());
+        let is_conditional =
+            |frame: &Frame| self.stack.path.get(frame.path..).unwrap_or_default().iter().any(|it| it.holds);
+        let recurs_conditionally = earlier.nth(1).is_some_and(is_conditional);
+        let walks_known_data = !self.is_probing() && arguments.first().is_some_and(|it| it.value.object().is_some());
+        let is_too_deep = recurs_conditionally && walks_known_data && earlier.count() > DEEPEST_CONDITIONAL_RECURSION;
+        let recurs_conditionally = recurs_conditionally && (is_irrelevant || !walks_known_data);
         let reason = if recurs_conditionally || is_irrelevant && self.walks_unknown_data(function.span, arguments) {
             Reason::Cycle
         } else if self.is_probing() && self.is_passed_over_by_probe(function, arguments, span) {
             return Some(self.arena.derived(arguments.iter().map(|item| item.value), span));
-        } else if self.stack.frames.len() >= DEEPEST_CALL {
+        } else if self.stack.frames.len() >= DEEPEST_CALL || is_too_deep {
+            if !is_irrelevant {
+                self.note_stop(span);
+            }
             Reason::Limit
-        } else if !is_irrelevant && self.is_fruitless() && self.has_seen_enough_of(function.span, true) {
-            Reason::Repetition
         } else {
             return None;
         };
@@ -109,8 +144,10 @@ impl<'a> Evaluator<'a> {
 
     fn is_passed_over_by_probe(&mut self, function: &Function, arguments: &[Item<'a>], call: Span) -> bool {
         let is_unknown = |item: &Item| item.value.options().iter().any(|option| option.unknown().is_some());
-        let is_uncertain = self.stack.path.len() > 1 || arguments.iter().any(is_unknown);
-        self.has_seen_enough_of(function.span, is_uncertain) || self.is_declined(function, arguments, call)
+        // A callback that is given each element of a known list makes a part of the result each time.
+        let is_given_element = arguments.len() == 3 && arguments[1].value.number().is_some();
+        let is_uncertain = self.path().count() > 1 && !is_given_element || arguments.iter().any(is_unknown);
+        self.budget.has_seen_enough_of(function.span, is_uncertain) || self.is_declined(function, arguments, call)
     }
 
     /// Such a walk branches at every level, and after a few each branch is like the first.
@@ -118,7 +155,7 @@ impl<'a> Evaluator<'a> {
         arguments.first().is_some_and(|first| first.value.unknown().is_some())
             && !self.is_probing()
             && self.stack.frames.iter().any(|frame| frame.function == function)
-            && self.has_seen_enough_of(function, true)
+            && self.budget.has_seen_enough_of(function, true)
     }
 
     fn is_declined(&self, function: &Function, arguments: &[Item<'a>], call: Span) -> bool {
@@ -199,7 +236,10 @@ impl<'a> Evaluator<'a> {
         let Some(frame) = self.stack.frames.last_mut() else { return };
         let own_path = self.stack.path.get(frame.path..).unwrap_or_default();
         if frame.condition.is_none() {
-            frame.condition = own_path.first().map(|branch| *branch.guard.cause());
+            frame.condition = own_path
+                .iter()
+                .find(|it| it.holds && !matches!(it.guard, Condition::Survived(_) | Condition::Waited(_)))
+                .map(|branch| *branch.guard.cause());
         }
         let is_unexpected = own_path.iter().any(|branch| matches!(branch.guard, Condition::Unexpected(_)));
         self.stack.returns.push(Return { item: result, is_unexpected });

@@ -1,11 +1,13 @@
 //! Lists whose items may be absent, or may each stand for many.
 
+use crate::eval::budget::Work;
 use crate::eval::{ANY_ELEMENT, Arena, Evaluator, Item, Kind, Presence, Slot, Value};
 use crate::model::Span;
 
 impl<'a> Evaluator<'a> {
     /// What iterating over the value gives.
     pub fn items(&mut self, value: &Value<'a>, span: Span) -> Vec<Item<'a>> {
+        value.object().into_iter().for_each(|id| self.note_object_read(id, None));
         let items = match (value, self.kind(value)) {
             (_, Some(Kind::Array(items) | Kind::Set(items))) => items.clone(),
             (_, Some(Kind::Map(entries))) => {
@@ -25,7 +27,7 @@ impl<'a> Evaluator<'a> {
                 for option in union.options {
                     let compared = items.len().min(256);
                     let more = self.items(option, span);
-                    self.spend_on_bulk(more.len() * compared / 4);
+                    self.charge(Work::Scan(more.len() * compared / 4));
                     for item in more {
                         if !items[..compared].iter().any(|seen| seen.value.is_same(&item.value)) {
                             items.push(item.under(&presence));
@@ -39,7 +41,7 @@ impl<'a> Evaluator<'a> {
                 vec![Item { value: self.get(&list.into(), ANY_ELEMENT, span), span, presence: Presence::Many(list) }]
             }
         };
-        self.spend(items.len());
+        self.charge(Work::Values(items.len()));
         items
     }
 }
@@ -73,13 +75,24 @@ pub(in crate::eval) fn elements<'a>(arena: &'a Arena, items: &[Item<'a>], span: 
 pub(in crate::eval) fn item_at<'a>(arena: &'a Arena, items: &[Item<'a>], index: usize) -> Value<'a> {
     let reached = &items[..items.len().min(index.saturating_add(1))];
     let here = items.get(index).map_or(Value::Undefined, |item| item.value);
-    match reached.iter().find_map(|item| item.presence.cause().map(|cause| (item, cause))) {
-        Some((Item { value, presence: Presence::Many(_), .. }, cause)) => {
-            arena.union([here, *value, Value::Undefined], Some(*cause))
-        }
-        Some((_, cause)) => arena.union([here, Value::Undefined], Some(*cause)),
-        None => here,
+    let Some(cause) = reached.iter().find_map(|item| item.presence.cause()) else { return here };
+    // Each item that may be absent lets a later one move up, and one that stands for many lets an earlier one move down.
+    let (mut least, mut is_repeated) = (0, false);
+    let candidates = items.iter().enumerate().map_while(|(position, item)| {
+        is_repeated |= matches!(item.presence, Presence::Many(_));
+        let candidate = (least <= index).then_some((position >= index || is_repeated).then_some(item.value));
+        least += usize::from(item.is_certain());
+        candidate
+    });
+    let candidates: Vec<Value> = candidates.flatten().collect();
+    match least > index {
+        true => arena.union(candidates, Some(*cause)),
+        false => arena.union(candidates.into_iter().chain([Value::Undefined]), Some(*cause)),
     }
+}
+
+pub(in crate::eval) fn make_optional<'a>(items: &mut [Item<'a>], cause: &crate::eval::Unknown<'a>) {
+    items.iter_mut().filter(|item| item.is_certain()).for_each(|item| item.presence = Presence::Maybe(*cause));
 }
 
 /// The items that are left when the first `count` are taken.

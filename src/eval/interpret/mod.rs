@@ -8,10 +8,12 @@ mod expression;
 pub(super) mod function;
 pub(super) mod list;
 pub(super) mod module;
+mod narrowing;
 pub(super) mod object;
 pub(super) mod operator;
 pub(super) mod path;
 pub(super) mod scope;
+mod skipping;
 pub(super) mod snapshot;
 mod statement;
 
@@ -27,4 +29,6 @@ pub(super) struct Stack<'a> {
     /// What must hold for the running code to run.
     pub path: Vec<PathCondition<'a>>,
     pub open_tries: usize,
+    /// The code after the running expression waits for the promise that it gives.
+    pub is_awaited: bool,
 }

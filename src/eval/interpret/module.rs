@@ -1,20 +1,16 @@
 //! Loading modules on demand, their exports, and the globals that classic scripts share.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::eval::budget::{DEEPEST_EAGER_ENTRY, Work};
 use crate::eval::interpret::scope::{ScopeId, Variable};
-use crate::eval::{Evaluator, Kind, Origin, Reason, Resolution, Slice, Slot, Value};
-use crate::model::Span;
+use crate::eval::{Cell, Condition, Evaluator, Kind, Origin, Reason, Resolution, Slice, Slot, Value};
+use crate::model::{FileId, Span};
+use crate::syntax::GLOBAL_OBJECT;
 use crate::syntax::ir::{Export, Import, ImportKind, Imported, Module, Name};
-
-/// The allowance for a module's size: enough to run each of its expressions several times.
-const STEPS_PER_EXPRESSION: usize = 16;
-/// What following an import counts as, so that code with few steps to spend does not have files parsed.
-const STEPS_PER_IMPORT: usize = 1_000;
-/// An entry further down is left to its own run, or a long chain would be run once from each link.
-const DEEPEST_EAGER_ENTRY: usize = 32;
 
 /// How a module comes to be run.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,15 +24,24 @@ enum Role {
 pub(in crate::eval) struct Modules<'a> {
     pub loaded: Vec<Instance<'a>>,
     /// Indexes into `loaded`.
-    pub by_file: FxHashMap<crate::model::FileId, usize>,
+    pub by_file: FxHashMap<FileId, usize>,
+    /// The entry and the modules that are run for their writes, whoever loads them first.
+    entries: Vec<FileId>,
+    pub follows_writes: bool,
+    /// How many modules are waiting for an import that nothing reads.
+    eager_depth: usize,
 }
 
 pub(in crate::eval) struct Instance<'a> {
     pub module: &'a Module,
-    pub slice: Arc<Slice>,
+    pub slice: &'a Slice,
     scope: ScopeId,
+    /// When its top level ended, if it is not the entry.
+    pub loaded_at: u32,
     /// What each specifier gave: a namespace, or an unknown.
     namespaces: FxHashMap<&'a str, Value<'a>>,
+    /// Indexes of the imports that lead to a module which is run for its writes.
+    writer_imports: Vec<usize>,
     /// CommonJS's `module`.
     common: Option<Value<'a>>,
     pub is_classic: bool,
@@ -51,10 +56,61 @@ pub(in crate::eval) struct Instance<'a> {
 }
 
 impl<'a> Evaluator<'a> {
-    /// Runs the top level of a module that the host is interested in.
-    pub fn run_entry(&mut self, module: &Arc<Module>) {
-        self.modules.by_file.insert(module.file, self.modules.loaded.len());
-        self.instantiate(module.clone(), self.host.slice(module), Role::Entry);
+    /// Runs the top level of a module that the host is interested in. The `writers` change state that it depends on.
+    /// A page may have loaded any of them before it.
+    pub fn run_entry(&mut self, entry: &Arc<Module>, writers: &[Arc<Module>]) {
+        self.modules.entries = writers.iter().chain([entry]).map(|it| it.file).collect();
+        self.modules.follows_writes = !writers.is_empty();
+        // Those that the entry imports are certain to run, and do so in their place.
+        let (mut certain, mut others) = (Vec::new(), Vec::new());
+        self.in_import_order(entry, &mut FxHashSet::default(), &mut certain);
+        let mut seen = certain.iter().map(|it| it.file).collect();
+        let is_imported = |module: &Arc<Module>| {
+            writers.iter().any(|it| self.imported_entries(it).iter().any(|it| it.1.file == module.file))
+        };
+        let (inner, roots): (Vec<_>, Vec<_>) = writers.iter().partition(|it| is_imported(it));
+        roots.into_iter().chain(inner).for_each(|root| self.in_import_order(root, &mut seen, &mut others));
+        for (module, is_certain) in others.iter().map(|it| (it, false)).chain([(entry, true)]) {
+            if let Entry::Vacant(place) = self.modules.by_file.entry(module.file) {
+                place.insert(self.modules.loaded.len());
+                let guard = (!is_certain)
+                    .then(|| Condition::Open(self.arena.cause(Reason::Changes, Span::new(module.file, 0..0))));
+                self.schedule.task.activation = if is_certain { 0 } else { self.next_time() };
+                self.schedule.task.is_for_writes = !is_certain;
+                self.within(guard, |this| this.instantiate(module.clone(), this.host.slice(module), Role::Entry));
+            }
+        }
+    }
+
+    fn in_import_order(&self, module: &Arc<Module>, seen: &mut FxHashSet<FileId>, order: &mut Vec<Arc<Module>>) {
+        if seen.insert(module.file) {
+            self.imported_entries(module).iter().for_each(|(_, imported)| self.in_import_order(imported, seen, order));
+            order.push(module.clone());
+        }
+    }
+
+    /// The writers that a module is certain to load, or the entry, each with the index of its import.
+    fn imported_entries(&self, module: &Module) -> Vec<(usize, Arc<Module>)> {
+        let is_certain = |kind| self.modules.follows_writes && kind != ImportKind::Dynamic;
+        let imports = module.imports.iter().enumerate().filter(|(_, it)| is_certain(it.kind));
+        imports
+            .filter_map(|(position, it)| Some((position, self.host.resolve_among(it, &self.modules.entries)?)))
+            .collect()
+    }
+
+    /// For each loaded module, the variables at its top level that hold data which another module could change.
+    pub fn shared_variables(&self) -> impl Iterator<Item = (FileId, &'a str)> {
+        self.modules.loaded.iter().flat_map(move |instance| {
+            let is_data = move |value: Value<'a>| match self.kind(&value) {
+                Some(kind) => {
+                    !matches!(kind, Kind::Function(..) | Kind::Bound(_) | Kind::RegExp(_) | Kind::Namespace(_))
+                }
+                None => instance.is_classic || value.options().len() > 1,
+            };
+            let variables = self.scope(instance.scope).variables.iter();
+            let shared = variables.filter(move |(_, it)| matches!(it, Variable::Set(cell) if is_data(cell.value)));
+            shared.map(|(name, _)| (instance.module.file, name))
+        })
     }
 
     /// Runs a script that the program holds in a string, as the page will.
@@ -69,34 +125,38 @@ impl<'a> Evaluator<'a> {
         }
         let index = self.modules.loaded.len();
         self.modules.by_file.insert(module.file, index);
-        // A module's top level runs once, whoever asks first, so it does not count against that caller's steps.
-        let (steps, limit, waste_start) = (self.budget.steps, self.budget.step_limit, self.budget.steps_at_progress);
-        self.budget.step_limit = self.budget.steps + crate::eval::STEPS_PER_ENTRY / 10;
-        self.as_if_at(0, |this| this.instantiate(module.clone(), this.host.slice(module), role));
-        self.budget.step_limit = limit + (self.budget.steps - steps);
-        self.budget.steps_at_progress =
-            self.budget.steps_at_progress.max(waste_start + (self.budget.steps - steps) / 2);
+
+        let is_for_writes = self.schedule.task.is_for_writes;
+        self.schedule.task.is_for_writes &= self.modules.entries.last() != Some(&module.file);
+        self.with_own_steps(|this| {
+            this.as_if_at(0, |this| this.instantiate(module.clone(), this.host.slice(module), role))
+        });
+        self.schedule.task.is_for_writes = is_for_writes;
+        self.modules.loaded[index].loaded_at = self.next_time();
         index
     }
 
     fn instantiate(&mut self, module: Arc<Module>, slice: Arc<Slice>, role: Role) {
         let module = self.arena.keep_module(module);
-        let is_entry = role == Role::Entry;
+        let (is_entry, slice) =
+            (role == Role::Entry || self.modules.entries.contains(&module.file), self.arena.keep_slice(slice));
         let has_exports = module.outline.mentions("exports") && (role == Role::Import || !module.outline.is_universal);
         let (index, span) = (self.modules.loaded.len(), Span::new(module.file, 0..0));
         let scope = self.new_scope(None, index);
         let common = (module.is_classic() && has_exports).then(|| {
             let exports = self.record([], span);
             let common = self.record([Slot::new("exports", exports, span)], span);
-            self.declare(scope, "exports", exports);
-            self.declare(scope, "module", common);
+            self.put(scope, "exports", Variable::Set(Cell::new(exports)));
+            self.put(scope, "module", Variable::Set(Cell::new(common)));
             common
         });
         self.modules.loaded.push(Instance {
             module,
-            slice: slice.clone(),
+            slice,
+            loaded_at: 0,
             scope,
             namespaces: FxHashMap::default(),
+            writer_imports: Vec::new(),
             common,
             is_classic: module.is_classic(),
             uses_arguments: module.outline.mentions("arguments"),
@@ -105,16 +165,22 @@ impl<'a> Evaluator<'a> {
             sought: FxHashSet::default(),
             starred: Vec::new(),
         });
-        let allowance = module.outline.size * STEPS_PER_EXPRESSION + module.imports.len() * STEPS_PER_IMPORT;
-        self.budget.step_limit += allowance;
+        self.budget.allow_for_module(module.outline.size, module.imports.len());
+        self.watch(index, GLOBAL_OBJECT, &Value::Object(self.heap.globals), None);
         for (position, import) in module.imports.iter().enumerate() {
             for (binding, (local, _)) in import.bindings.iter().enumerate() {
                 self.put(scope, local, Variable::Import(position, binding));
             }
         }
         self.hoist(&module.body, scope);
-        for (position, import) in module.imports.iter().enumerate().filter(|(_, it)| it.kind == ImportKind::Static) {
-            if import.bindings.is_empty()
+        let writers = if is_entry { self.imported_entries(module) } else { Vec::new() };
+        self.modules.loaded[index].writer_imports = writers.iter().map(|it| it.0).collect();
+        for (position, import) in module.imports.iter().enumerate().filter(|(_, it)| it.kind != ImportKind::ScriptTag) {
+            if self.modules.loaded[index].writer_imports.contains(&position) {
+                self.load_eagerly(index, import);
+            } else if import.kind != ImportKind::Static {
+                continue;
+            } else if import.bindings.is_empty()
                 && (slice.is_wanted || role == Role::Import && module.body.statements.is_empty())
                 || slice.eager_imports.contains(&position)
             {
@@ -124,23 +190,39 @@ impl<'a> Evaluator<'a> {
         let frames = std::mem::take(&mut self.stack.frames);
         self.run_hoisted(&module.body, scope);
         self.stack.frames = frames;
-        if is_entry && !self.has_steps() {
-            self.coverage.stopped_at.get_or_insert(span);
+        if !self.has_steps() {
+            self.abandon_top_level(scope, span);
+            if is_entry || slice.is_wanted {
+                self.note_stop(span);
+            }
+        }
+    }
+
+    /// The statements that were not reached may have changed any of the module's variables.
+    fn abandon_top_level(&mut self, scope: ScopeId, span: Span) {
+        let cause = self.arena.cause(Reason::Limit, span);
+        for (name, variable) in self.scope(scope).variables.clone().iter() {
+            if let Variable::Set(Cell { value, .. }) = *variable
+                && !self.is_callable(&value)
+            {
+                self.hand_over(&value, cause);
+                self.put(scope, name, Variable::Set(Cell::new(self.arena.union([value, cause.into()], None))));
+            }
         }
     }
 
     fn load_eagerly(&mut self, from: usize, import: &'a Import) {
-        if self.budget.eager_depth >= DEEPEST_EAGER_ENTRY
+        if self.modules.eager_depth >= DEEPEST_EAGER_ENTRY
             && let Resolution::Module(module) = self.host.resolve(import.span.file, &import.specifier, import.kind)
             && self.host.slice(&module).is_wanted
         {
             return;
         }
-        self.budget.eager_depth += 1;
+        self.modules.eager_depth += 1;
         if self.descend(|this| this.namespace(from, &import.specifier, import.kind, import.span)).is_none() {
-            self.coverage.stopped_at.get_or_insert(import.span);
+            self.note_stop(import.span);
         }
-        self.budget.eager_depth -= 1;
+        self.modules.eager_depth -= 1;
     }
 
     pub(in crate::eval) fn instance_of(&self, scope: ScopeId) -> &Instance<'a> {
@@ -156,8 +238,8 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(in crate::eval) fn load_script(&mut self, module: usize, position: usize) {
-        let Instance { module: page, slice, .. } = &self.modules.loaded[module];
-        if slice.eager_imports.contains(&position) {
+        let Instance { module: page, slice, writer_imports, .. } = &self.modules.loaded[module];
+        if slice.eager_imports.contains(&position) || writer_imports.contains(&position) {
             let import = &page.imports[position];
             self.namespace(module, &import.specifier, ImportKind::ScriptTag, import.span);
         }
@@ -167,7 +249,7 @@ impl<'a> Evaluator<'a> {
         if let Some(namespace) = self.modules.loaded[from].namespaces.get(specifier) {
             return *namespace;
         }
-        if !self.spend(STEPS_PER_IMPORT) {
+        if !self.afford(Work::Import) {
             return self.arena.opaque(Reason::Limit, span);
         }
         let namespace = match self.host.resolve(self.modules.loaded[from].module.file, specifier, kind) {
@@ -369,7 +451,11 @@ impl<'a> Evaluator<'a> {
     pub(in crate::eval) fn set_global(&mut self, slot: Slot<'a>) {
         match self.classic_scope_with(slot.key) {
             Some(holder) => self.assign_variable(holder, slot),
-            None => self.define(self.heap.globals, slot),
+            None => {
+                self.define(self.heap.globals, slot);
+                // Each module that was loaded earlier may write to the new global too.
+                self.rearm_global_writes();
+            }
         }
     }
 }

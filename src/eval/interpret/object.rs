@@ -1,13 +1,14 @@
 //! Objects on the heap, and reading and writing their properties.
 
+use crate::eval::budget::{LONGEST_PROTOTYPE_CHAIN, Work};
 use crate::eval::heap::names::{NameMap, Sought};
+use crate::eval::interpret::list::make_optional;
 use crate::eval::interpret::list::{count, elements, item_at};
 use crate::eval::interpret::scope::ScopeId;
+use crate::eval::replay::Location;
 use crate::eval::{ANY_ELEMENT, Cell, Condition, Evaluator, Item, Origin, Presence, Reason, Unknown, Value};
 use crate::model::Span;
 use crate::syntax::ir;
-
-pub(in crate::eval) const LONGEST_PROTOTYPE_CHAIN: usize = 64;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ObjectId(pub(in crate::eval) usize);
@@ -21,6 +22,10 @@ pub struct Object<'a> {
     pub(in crate::eval) prototype: Option<ObjectId>,
     pub(in crate::eval) born: u32,
     pub(in crate::eval) was_called: bool,
+    /// It is a literal that takes properties from another object.
+    pub has_spread: bool,
+    /// The watch whose unseen writes reach it.
+    pub(in crate::eval) watch: Option<usize>,
 }
 
 #[derive(Clone)]
@@ -63,6 +68,13 @@ pub struct Property<'a> {
     pub key_span: Span,
     pub value_span: Span,
     pub(in crate::eval) is_getter: bool,
+    setter: Option<ObjectId>,
+}
+
+impl<'a> Property<'a> {
+    fn of(slot: &Slot<'a>, cell: Cell<'a>) -> Self {
+        Self { cell, key_span: slot.key_span, value_span: slot.span, is_getter: false, setter: None }
+    }
 }
 
 /// A property with its value.
@@ -117,12 +129,22 @@ impl<'a> Evaluator<'a> {
             self.capture(scope);
         }
         let (born, properties) = (self.next_time(), NameMap::default());
-        self.heap.objects.push(Object { kind, span, properties, rest: None, prototype: None, born, was_called: false });
+        self.heap.objects.push(Object {
+            kind,
+            span,
+            properties,
+            rest: None,
+            prototype: None,
+            born,
+            was_called: false,
+            has_spread: false,
+            watch: None,
+        });
         ObjectId(self.heap.objects.len() - 1)
     }
 
     pub fn array(&mut self, items: Vec<Item<'a>>, span: Span) -> Value<'a> {
-        if !self.spend(items.len()) {
+        if !self.afford(Work::Values(items.len())) {
             return self.arena.opaque(Reason::Limit, span);
         }
         Value::Object(self.allocate(Kind::Array(items), span))
@@ -141,15 +163,45 @@ impl<'a> Evaluator<'a> {
     pub fn define(&mut self, id: ObjectId, slot: Slot<'a>) {
         let object = self.object(id);
         let cell = self.written(|| object.properties.get(slot.key).map(|old| old.cell), object.born, slot.value);
-        let property = Property { cell, key_span: slot.key_span, value_span: slot.span, is_getter: false };
-        self.object_mut(id).properties.insert(slot.key, property);
+        self.object_mut(id).properties.insert(slot.key, Property::of(&slot, cell));
+        self.note_written(Location::Property(id, slot.key));
+        self.note_contents_written(id);
+    }
+
+    pub(in crate::eval) fn note_contents_written(&mut self, id: ObjectId) {
+        self.note_written(Location::Contents(id));
+        self.rearm(id);
+    }
+
+    /// Lets a property hold `other` too, on every path.
+    pub(in crate::eval) fn add_option(&mut self, id: ObjectId, key: &'a str, other: Value<'a>) {
+        let span = other.unknown().map_or(self.object(id).span, Unknown::span);
+        let mut holders =
+            std::iter::successors(Some(id), |&id| self.object(id).prototype).take(LONGEST_PROTOTYPE_CHAIN);
+        let found = holders.find_map(|id| self.object(id).properties.get(key).copied());
+        let mut property = found.unwrap_or(Property::of(&Slot::new(key, other, span), Cell::new(Value::Undefined)));
+        if !property.is_getter && property.setter.is_none() {
+            let (arena, cell) = (self.arena, &mut property.cell);
+            cell.value = arena.union([cell.value, other], None);
+            cell.within = cell.within.map(|(branch, value)| arena.keep((*branch, arena.union([*value, other], None))));
+            self.object_mut(id).properties.insert(key, property);
+        }
     }
 
     /// Defines a property whose value is the result of calling `slot.value`.
     pub fn define_getter(&mut self, id: ObjectId, slot: Slot<'a>) {
-        let getter =
-            Property { cell: Cell::new(slot.value), key_span: slot.key_span, value_span: slot.span, is_getter: true };
+        let setter = self.object(id).properties.get(slot.key).and_then(|it| it.setter);
+        let getter = Property { is_getter: true, setter, ..Property::of(&slot, Cell::new(slot.value)) };
         self.object_mut(id).properties.insert(slot.key, getter);
+    }
+
+    pub(in crate::eval) fn define_setter(&mut self, id: ObjectId, slot: Slot<'a>) {
+        let getter = self.object(id).properties.get(slot.key).copied().filter(|it| it.is_getter);
+        let property = Property {
+            setter: slot.value.object(),
+            ..getter.unwrap_or(Property::of(&slot, Cell::new(Value::Undefined)))
+        };
+        self.object_mut(id).properties.insert(slot.key, property);
     }
 
     pub fn get(&mut self, base: &Value<'a>, key: &'a str, span: Span) -> Value<'a> {
@@ -194,10 +246,12 @@ impl<'a> Evaluator<'a> {
 
     /// The value, and where its key and itself are written.
     fn property(&mut self, id: ObjectId, key: &'a str, span: Span) -> (Value<'a>, Span, Span) {
+        self.note_object_read(id, Some(key));
         let (sought, mut rest, mut holder, mut links) = (Sought::from(key), None, Some(id), 0);
         while let Some(object) = holder.map(|id| self.object(id)) {
-            if let Some(&Property { ref cell, key_span, value_span, is_getter }) = object.properties.find(sought) {
+            if let Some(&Property { ref cell, key_span, value_span, is_getter, .. }) = object.properties.find(sought) {
                 let value = self.read_cell(cell);
+                let value = if self.is_probing() { self.without_unseen_writes(value) } else { value };
                 let value = if is_getter { self.call(&value, &Value::Object(id), &[], value_span) } else { value };
                 return (value, key_span, value_span);
             }
@@ -223,8 +277,7 @@ impl<'a> Evaluator<'a> {
             (Kind::RegExp(regexp), "source") => self.arena.text(regexp.source, span),
             (Kind::Function(..), "prototype") => {
                 let prototype = self.record([], span);
-                let property =
-                    Property { cell: Cell::new(prototype), key_span: span, value_span: span, is_getter: false };
+                let property = Property::of(&Slot::new(key, prototype, span), Cell::new(prototype));
                 self.object_mut(id).properties.insert(key, property);
                 prototype
             }
@@ -245,7 +298,7 @@ impl<'a> Evaluator<'a> {
             (None, Some(Kind::Array(items))) if !items.is_empty() => {
                 let (length, cause) = (items.len(), key.as_cause(self.arena, span));
                 let any = self.arena.union(items.iter().map(|item| item.value), Some(cause));
-                self.spend_on_bulk(length);
+                self.charge(Work::Scan(length));
                 any
             }
             (None, Some(_)) => {
@@ -282,6 +335,13 @@ impl<'a> Evaluator<'a> {
 
     fn set_own(&mut self, id: ObjectId, slot: Slot<'a>) {
         let (arena, presence) = (self.arena, self.presence_since(self.object(id).born));
+        let mut holders =
+            std::iter::successors(Some(id), |&id| self.object(id).prototype).take(LONGEST_PROTOTYPE_CHAIN);
+        if let Some(setter) = holders.find_map(|id| self.object(id).properties.get(slot.key)).and_then(|it| it.setter) {
+            self.call(&Value::Object(setter), &Value::Object(id), &[Item::one(slot.value, slot.span)], slot.span);
+            return;
+        }
+        self.note_contents_written(id);
         let Kind::Array(items) = &mut self.object_mut(id).kind else { return self.define(id, slot) };
         match (slot.key.parse::<usize>(), slot.value.number()) {
             (Ok(index), _) if let Some(item) = items.get_mut(index) => {
@@ -296,6 +356,9 @@ impl<'a> Evaluator<'a> {
                 items.push(Item::one(slot.value, slot.span).under(&presence));
             }
             (_, Some(length)) if slot.key == "length" && presence.cause().is_none() => items.truncate(length as usize),
+            _ if slot.key == "length" => {
+                make_optional(items, &presence.cause().copied().unwrap_or(slot.value.as_cause(arena, slot.span)))
+            }
             _ => self.define(id, slot),
         }
     }
@@ -304,30 +367,45 @@ impl<'a> Evaluator<'a> {
     pub(in crate::eval) fn set_somewhere(&mut self, base: &Value<'a>, key: &Value<'a>, value: Item<'a>) {
         for id in base.options().iter().filter_map(Value::object) {
             let cause = Unknown::made_from(self.arena, [*key, value.value], value.span);
-            match self.object_mut(id) {
-                Object { kind: Kind::Array(items), .. } => items.push(value.under(&Presence::Many(cause))),
-                object => object.rest = Some(cause),
+            match (self.is_probing(), self.object_mut(id)) {
+                (_, Object { kind: Kind::Array(items), .. }) => items.push(value.under(&Presence::Many(cause))),
+                (true, object) => object.rest = Some(cause),
+                _ => self.loosen(id, cause, 0),
             }
+            self.note_contents_written(id);
         }
     }
 
-    pub(in crate::eval) fn delete(&mut self, base: &Value<'a>, key: &'a str, span: Span) {
-        let Some(id) = base.object().filter(|&id| self.object(id).properties.contains_key(key)) else { return };
-        match self.presence_since(self.object(id).born) {
-            Presence::One => self.object_mut(id).properties.retain(|other| other != key),
-            _ => self.define(id, Slot::new(key, Value::Undefined, span)),
+    /// `key` is the error if it is not known.
+    pub(in crate::eval) fn delete(&mut self, base: &Value<'a>, key: Result<&'a str, Value<'a>>, span: Span) {
+        let guard = (base.present().options().len() > 1).then(|| Condition::Open(base.as_cause(self.arena, span)));
+        for id in base.options().iter().filter_map(Value::object) {
+            let all = || self.object(id).properties.keys().collect();
+            let keys: Vec<&str> = key
+                .map_or_else(|_| all(), |key| self.object(id).properties.get(key).map(|_| key).into_iter().collect());
+            let guard = key.err().map(|key| Condition::Open(key.as_cause(self.arena, span))).or(guard);
+            self.within(guard, |this| {
+                for key in &keys {
+                    let slot = this.slot(id, key, span);
+                    this.define(id, Slot { value: Value::Undefined, ..slot });
+                }
+                if let Presence::One = this.presence_since(this.object(id).born) {
+                    this.object_mut(id).properties.retain(|other| !keys.contains(&other));
+                }
+            });
         }
     }
 
     /// The own properties of an object, in JavaScript's order.
     pub fn slots(&mut self, value: &Value<'a>) -> Vec<Slot<'a>> {
         let Some(id) = value.object() else { return Vec::new() };
+        self.note_object_read(id, None);
         let object = self.object(id);
         let span = object.span;
         let mut keys: Vec<&str> = match &object.kind {
             Kind::Array(items) => {
                 let slots = elements(self.arena, items, span);
-                self.spend(slots.len());
+                self.charge(Work::Values(slots.len()));
                 return slots;
             }
             Kind::Namespace(module) => self.export_names(*module),
@@ -338,7 +416,7 @@ impl<'a> Evaluator<'a> {
                 key.parse::<u32>().ok().filter(|index| index.to_string() == *key).unwrap_or(u32::MAX)
             });
         }
-        self.spend(keys.len());
+        self.charge(Work::Values(keys.len()));
         keys.iter().map(|key| self.slot(id, key, span)).collect()
     }
 
@@ -347,8 +425,20 @@ impl<'a> Evaluator<'a> {
         value.object().and_then(|id| self.object(id).rest).or(value.unknown().copied())
     }
 
-    /// `{...source}` into `target`.
+    /// `{...source}` into `target`. A source that is not known may replace any value but a function.
     pub fn copy_properties(&mut self, target: ObjectId, source: &Value<'a>, span: Span) {
+        if let Some(rest) = source.options().iter().find_map(|it| self.rest_of(it)).filter(|_| !self.is_probing()) {
+            let replaceable = self.object(target).properties.iter().filter(|(_, it)| !self.is_callable(&it.cell.value));
+            for key in replaceable.map(|it| it.0).collect::<Vec<_>>() {
+                let other = self.get(&rest.into(), key, span);
+                self.add_option(target, key, other);
+            }
+        }
+        self.add_properties(target, source, span);
+    }
+
+    /// The same, but what is not known of `source` only adds properties.
+    pub fn add_properties(&mut self, target: ObjectId, source: &Value<'a>, span: Span) {
         let guard = (source.options().len() > 1).then(|| Condition::Open(source.as_cause(self.arena, span)));
         for option in source.options() {
             let rest = match option {

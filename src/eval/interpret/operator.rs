@@ -1,12 +1,9 @@
 use std::cmp::Ordering;
 
-use crate::eval::interpret::object::LONGEST_PROTOTYPE_CHAIN;
+use crate::eval::budget::{LONGEST_PROTOTYPE_CHAIN, MOST_PAIRS};
 use crate::eval::{Arena, Evaluator, Item, Kind, Origin, Value};
 use crate::model::Span;
 use crate::syntax::ir::{Binary, Unary};
-
-/// An operator is applied to each pair of options only up to this many pairs.
-const MOST_PAIRS: usize = 256;
 
 impl<'a> Evaluator<'a> {
     pub(in crate::eval) fn unary(&mut self, operator: Unary, operand: &Value<'a>, span: Span) -> Value<'a> {
@@ -95,6 +92,12 @@ impl<'a> Evaluator<'a> {
         let compare = |accept: fn(Ordering) -> bool| {
             let order = match (left.exact(), right.exact()) {
                 (Some(left), Some(right)) => Some(left.encode_utf16().cmp(right.encode_utf16())),
+                _ if let Some(least) = least_length(left) => {
+                    return (least > right.number()?).then(|| Value::from(accept(Ordering::Greater)));
+                }
+                _ if let Some(least) = least_length(right) => {
+                    return (least > left.number()?).then(|| Value::from(accept(Ordering::Less)));
+                }
                 _ => left.to_number()?.partial_cmp(&right.to_number()?),
             };
             Some(Value::from(order.is_some_and(accept)))
@@ -124,10 +127,24 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(in crate::eval) fn has_property(&mut self, base: &Value<'a>, key: &'a str, span: Span) -> Value<'a> {
-        let is_listed = base.object().is_some_and(|id| self.object(id).properties.contains_key(key));
+        // A property that a branch added or deleted is `undefined` on the other path.
+        let is_certain =
+            |it: &crate::eval::interpret::object::Property<'a>| self.read_cell(&it.cell).options().len() == 1;
+        let is_listed = base.object().is_some_and(|id| self.object(id).properties.get(key).is_some_and(is_certain));
         self.get(base, key, span).map(|value| match value {
             Value::Unknown(_) if !is_listed => presence_test(self.arena, value, false, span),
             _ => Value::from(is_listed || !matches!(value, Value::Undefined)),
+        })
+    }
+
+    pub(in crate::eval) fn has_own_property(&mut self, base: &Value<'a>, key: &'a str, span: Span) -> Value<'a> {
+        base.map(|option| match option.object().map(|id| self.object(id)) {
+            Some(object)
+                if object.prototype.is_some() && object.rest.is_none() && !object.properties.contains_key(key) =>
+            {
+                Value::False
+            }
+            _ => self.has_property(option, key, span),
         })
     }
 
@@ -151,6 +168,12 @@ impl<'a> Evaluator<'a> {
             _ => self.object(id).prototype.is_none().then_some(false),
         }
     }
+}
+
+/// For the length of a string with holes: that of its known parts.
+fn least_length(value: &Value) -> Option<f64> {
+    let (Value::String(text), "length") = value.unknown()?.member()? else { return None };
+    Some(text.fragments().map(|known| known.text.encode_utf16().count()).sum::<usize>() as f64)
 }
 
 /// `!!value`, or `!value` when negated.

@@ -1,7 +1,9 @@
 //! Variables: declaring, reading, assigning and destructuring.
 
+use crate::eval::budget::Work;
 use crate::eval::heap::names::{NameMap, Sought};
 use crate::eval::interpret::list::{item_at, items_after};
+use crate::eval::replay::Location;
 use crate::eval::{Cell, Evaluator, Item, Kind, Origin, Reason, Slot, Truth, Value};
 use crate::model::Span;
 use crate::syntax::ir::{Block, Declaration, DeclarationKind, Key, Pattern, Stmt};
@@ -16,7 +18,7 @@ pub(in crate::eval) struct Scope<'a> {
     pub born: u32,
     pub variables: NameMap<'a, Variable<'a>>,
     /// A closure, class or element can still see it after its code has run.
-    is_captured: bool,
+    pub is_captured: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -96,13 +98,16 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(in crate::eval) fn declare(&mut self, scope: ScopeId, name: &'a str, value: Value<'a>) {
-        self.put(scope, name, Variable::Set(Cell::new(value)));
+        self.put(scope, name, Variable::Set(Cell { at: self.heap.clock, ..Cell::new(value) }));
+        if name != "this" {
+            self.watch(self.scope(scope).module, name, &value, None);
+        }
     }
 
     /// Declares what a block's code can see before it reaches the declaration.
     pub(in crate::eval) fn hoist(&mut self, block: &'a Block, scope: ScopeId) {
         // A declaration takes far longer than an element of a list.
-        self.spend_on_bulk(8 * (block.hoisted.len() + block.statements.len()));
+        self.charge(Work::Declarations(block.hoisted.len() + block.statements.len()));
         for name in &block.hoisted {
             if !self.scope(scope).variables.contains_key(name) {
                 self.declare(scope, name, Value::Undefined);
@@ -142,12 +147,20 @@ impl<'a> Evaluator<'a> {
         match variable {
             Variable::Set(cell) => {
                 let (value, module, born) = (self.read_cell(cell), scope.module, scope.born);
-                self.allow_for_change(value, name, module, born, span)
+                if self.is_probing() {
+                    return self.allow_for_change(value, name, module, born, span);
+                }
+                // Whoever else imports a module may have changed its variables since it ran.
+                let written = if cell.at <= self.modules.loaded[module].loaded_at { 0 } else { cell.at };
+                self.note_read(Location::Variable(holder.0, name), born);
+                self.with_unseen_assignment(value, module, name, written)
             }
             &Variable::Pending(declaration) => self.work_out(declaration, holder, name, span),
             &Variable::Import(position, binding) => {
                 let (index, module) = (scope.module, self.module_of(holder));
-                self.imported(index, position, &module.imports[position].bindings[binding].1, span)
+                let value = self.imported(index, position, &module.imports[position].bindings[binding].1, span);
+                self.watch(index, name, &value, None);
+                value
             }
             Variable::Running => self.arena.opaque(Reason::Cycle, span),
         }
@@ -164,7 +177,7 @@ impl<'a> Evaluator<'a> {
         self.lookup(holder, name, span)
     }
 
-    /// State that other functions change may hold something else by the time that a callback reads it.
+    /// State that other functions change may hold something else by the time that a probe reads it.
     #[inline]
     pub(in crate::eval) fn allow_for_change(
         &mut self,
@@ -180,7 +193,7 @@ impl<'a> Evaluator<'a> {
         self.changeable_reads += 1;
         match value {
             Value::Object(_) | Value::Unknown(_) => value,
-            Value::String(ref text) if !self.is_probing() && text.known_length() > 0 => value,
+
             _ => self.arena.union([value, self.arena.opaque(Reason::Changes, span)], None),
         }
     }
@@ -219,6 +232,8 @@ impl<'a> Evaluator<'a> {
         self.note_change(born, || slot.key.to_string(), slot.span);
         let cell = self.written(|| old, born, slot.value);
         self.put(holder, slot.key, Variable::Set(cell));
+        self.note_written(Location::Variable(holder.0, slot.key));
+        self.watch(self.scope(holder).module, slot.key, &slot.value, None);
     }
 
     pub(in crate::eval) fn bind(&mut self, pattern: &'a Pattern, item: Item<'a>, scope: ScopeId, binding: Binding) {

@@ -1,14 +1,10 @@
 //! `JSON.stringify`: a value as JSON, with a note of what JSON cannot hold.
 
-use crate::eval::budget::FREE_ELEMENTS;
+use crate::eval::budget::{DEEPEST_JSON, FREE_ELEMENTS, LARGEST_JSON, Work};
 use crate::eval::interpret::convert::string_within_limit;
 use crate::eval::value::string::Fragment;
 use crate::eval::{Arena, Evaluator, Item, Kind, ObjectId, Part, Reason, Unknown, Value, format_number};
 use crate::model::{ChangedValue, Entry, Field, Gap, Json, JsonKind, Span};
-
-const DEEPEST: usize = 64;
-/// The size of one snapshot, counting each value and each 64 bytes of text.
-const LARGEST: usize = 100_000;
 
 #[derive(Default)]
 pub struct Snapshot {
@@ -23,9 +19,9 @@ impl Snapshot {
     /// Nothing for a value that JSON leaves out.
     pub fn take<'a>(&mut self, evaluator: &mut Evaluator<'a>, value: &Value<'a>, span: Span) -> Option<Json> {
         self.size += 1;
-        evaluator.spend(usize::from(self.size > FREE_ELEMENTS));
+        evaluator.charge(Work::Values(usize::from(self.size > FREE_ELEMENTS)));
         let kind = match value {
-            _ if self.is_full(evaluator) || self.ancestors.len() > DEEPEST => {
+            _ if self.is_full(evaluator) || self.ancestors.len() > DEEPEST_JSON => {
                 JsonKind::Unknown(evaluator.arena.limit_gap(span))
             }
             Value::Undefined => return None,
@@ -42,6 +38,15 @@ impl Snapshot {
                 // An optional part is shown as it is when present.
                 match value.present() {
                     only @ (Value::Object(_) | Value::Undefined) => return self.take(evaluator, &only, span),
+                    // One of the versions that are known is checked.
+                    _ if let Some(first) = union.options.iter().find_map(Value::object)
+                        && let Some(mut json) = self.object(evaluator, first, span) =>
+                    {
+                        if let JsonKind::Object(_, gap) | JsonKind::Array(_, gap) = &mut json.kind {
+                            *gap = Some(value.as_cause(evaluator.arena, span).explain());
+                        }
+                        return Some(json);
+                    }
                     _ => unknown(evaluator.arena, value, span),
                 }
             }
@@ -57,7 +62,7 @@ impl Snapshot {
     }
 
     fn is_full(&self, evaluator: &Evaluator) -> bool {
-        self.size > LARGEST || self.size > FREE_ELEMENTS && !evaluator.has_steps()
+        self.size > LARGEST_JSON || self.size > FREE_ELEMENTS && !evaluator.has_steps()
     }
 
     fn object(&mut self, evaluator: &mut Evaluator, id: ObjectId, span: Span) -> Option<Json> {
@@ -128,7 +133,7 @@ impl<'a> Evaluator<'a> {
     pub fn stringify(&mut self, value: &Value<'a>, indent: &str, span: Span) -> Value<'a> {
         let mut snapshot = Snapshot::default();
         let Some(json) = snapshot.take(self, value, span) else { return Value::Undefined };
-        self.spend(snapshot.size.min(FREE_ELEMENTS));
+        self.charge(Work::Values(snapshot.size.min(FREE_ELEMENTS)));
         let hole = Part::Hole(Unknown::made_from(self.arena, [*value], span));
         let mut writer = Writer { arena: self.arena, parts: Vec::new(), indent, hole };
         writer.write(&json, 0);

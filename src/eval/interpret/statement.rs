@@ -1,15 +1,7 @@
-use crate::eval::budget::STEPS_PER_ERRAND;
+use crate::eval::budget::{Allowance, LEAST_IDLE_STEPS, MOST_COUNTED_TURNS, MOST_UNCERTAIN_TURNS, Work};
 use crate::eval::interpret::scope::{Binding, ScopeId, Variable};
 use crate::eval::{Condition, Evaluator, Item, Kind, Presence, Reason, Truth, Unknown, Value};
 use crate::syntax::ir::*;
-
-/// How many turns a loop takes when its condition is uncertain, or when it does not count.
-const MOST_UNCERTAIN_TURNS: usize = 128;
-
-/// How many turns a counting loop takes without finding anything before its end is taken to be unknown.
-const MOST_COUNTED_TURNS: usize = 10_000;
-/// The same in steps, for loops whose turns are costly. The allowance shrinks to this as work goes on finding nothing.
-const LEAST_IDLE_STEPS: usize = 10_000;
 
 /// The ways in which a statement can end.
 #[derive(Clone, Copy, Default)]
@@ -96,8 +88,11 @@ impl<'a> Evaluator<'a> {
     fn run(&mut self, statement: &'a Stmt, scope: ScopeId) -> Flow<'a> {
         match statement {
             Stmt::Function(..) => {}
-            Stmt::Expr(expr) if self.is_errand(expr, scope) => {
-                self.rationed(STEPS_PER_ERRAND, |this| this.eval(expr, scope));
+            Stmt::Expr(expr) if self.is_dropped_call(expr, scope) => {
+                let call = |this: &mut Self| this.awaited(false, |this| this.eval(expr, scope));
+                if self.limited(Some(Allowance::DroppedCall), call).is_none() {
+                    self.may_throw();
+                }
             }
             Stmt::Expr(expr) => {
                 if self.is_relevant(expr.span, scope) {
@@ -107,9 +102,9 @@ impl<'a> Evaluator<'a> {
                         expr.span
                     });
                 }
-                self.eval(expr, scope);
+                self.awaited(false, |this| this.eval(expr, scope));
             }
-            Stmt::Declare(declaration) => self.reach_declaration(declaration, scope),
+            Stmt::Declare(declaration) => self.awaited(false, |this| this.reach_declaration(declaration, scope)),
             Stmt::Load(import) => self.load_script(self.scope(scope).module, *import),
             Stmt::Block(block) => return self.run_block(block, scope),
             Stmt::If(choice) => return self.run_if(choice, scope),
@@ -127,7 +122,10 @@ impl<'a> Evaluator<'a> {
                 self.note_return(item);
                 return Flow { returns: true, ..Flow::ended() };
             }
-            Stmt::Throw => return Flow::ended(),
+            Stmt::Throw => {
+                self.may_throw();
+                return Flow::ended();
+            }
             Stmt::Break => return Flow { breaks: true, ..Flow::ended() },
             Stmt::Continue => return Flow { continues: true, ..Flow::ended() },
         }
@@ -139,14 +137,13 @@ impl<'a> Evaluator<'a> {
         let was_read_early = declaration.kind != DeclarationKind::Var
             && matches!(variable, Some(Variable::Set(_)))
             && !self.instance_of(scope).is_classic;
-        let outline = &self.module_of(scope).outline;
-        let can_wait = declaration.kind == DeclarationKind::Const
-            && !self.is_probing()
-            && outline.uses_import(declaration.span)
-            && !outline.uses_unstable_variable(declaration.span)
-            && !self.is_relevant(declaration.span, scope)
-            && !declaration.value.as_ref().is_some_and(|value| self.passes_object(value, scope));
-        if !was_read_early && !can_wait {
+        if was_read_early {
+            return;
+        }
+        if self.can_wait(declaration, scope) {
+            self.may_throw();
+            self.note_unseen_code();
+        } else {
             self.run_declaration(declaration, scope);
         }
     }
@@ -154,14 +151,7 @@ impl<'a> Evaluator<'a> {
     /// Evaluates a condition, which is uncertain if it rests on state that other code changes.
     pub(in crate::eval) fn test(&mut self, test: &'a Expr, scope: ScopeId) -> (Value<'a>, Truth<'a>) {
         let reads = self.changeable_reads;
-        let value = match self.is_impatient()
-            && self.is_errand(test, scope)
-            && self.module_of(scope).outline.uses_import(test.span)
-        {
-            true => self.rationed(STEPS_PER_ERRAND, |this| this.eval(test, scope)),
-            false => Some(self.eval(test, scope)),
-        };
-        let value = value.unwrap_or_else(|| self.arena.opaque(Reason::Limit, test.span));
+        let value = self.eval(test, scope);
         match self.truth(&value, test.span) {
             Truth::Known(_)
                 if self.changeable_reads != reads && matches!(value, Value::False | Value::True | Value::Number(_)) =>
@@ -174,9 +164,10 @@ impl<'a> Evaluator<'a> {
     }
 
     fn run_if(&mut self, (test, then, otherwise): &'a (Expr, Block, Block), scope: ScopeId) -> Flow<'a> {
-        let (_, truth) = self.test(test, scope);
-        let then = self.when(&truth, |this| this.run_block(then, scope));
-        let otherwise = self.when(&truth.negated(), |this| this.run_block(otherwise, scope));
+        let (truth, [then, otherwise]) = self.branch(test, scope, |this, passes| {
+            let flow = this.run_block(if passes { then } else { otherwise }, scope);
+            (flow, flow.ends && !flow.breaks)
+        });
         match (truth, then, otherwise) {
             (Truth::Open(condition), Some(then), Some(otherwise)) => then.join(&otherwise, &condition),
             (Truth::Expected(outcome, feature), Some(then), Some(otherwise)) => {
@@ -210,7 +201,7 @@ impl<'a> Evaluator<'a> {
             turn = turn.join(&Flow::default(), cause);
         }
         turn.guard = turn.guard.take().filter(|_| turn.jumps());
-        self.continue_after(flow, turn, scope) || !self.spend(1)
+        self.continue_after(flow, turn, scope) || !self.afford(Work::Step)
     }
 
     /// The flow after a loop or `switch`, where its own `break`s land.
@@ -221,19 +212,20 @@ impl<'a> Evaluator<'a> {
     fn run_loop(&mut self, repeat: &'a Loop, scope: ScopeId) -> Flow<'a> {
         let mut flow = Flow::default();
         self.within(None, |this| {
-            let (mut scope, mut uncertain_turns, mut idle_turns, mut progress) = (scope, 0, 0, this.budget.progress);
+            let (mut scope, mut uncertain_turns, mut idle_turns, mut progress) = (scope, 0, 0, this.budget.finds());
             let most_idle_turns = if repeat.update.is_some() { MOST_COUNTED_TURNS } else { MOST_UNCERTAIN_TURNS };
-            let most_idle_steps = (2 * this.detour_ration()).max(LEAST_IDLE_STEPS);
-            let (mut skips_test, first_step) = (!repeat.tests_first, this.budget.steps);
+            let most_idle_steps =
+                (2 * this.steps_of(Allowance::IrrelevantCall(repeat.test.span))).max(LEAST_IDLE_STEPS);
+            let (mut skips_test, first_step) = (!repeat.tests_first, this.budget.steps());
             loop {
                 let skipped = std::mem::take(&mut skips_test);
                 let test = if skipped { Value::True } else { this.eval(&repeat.test, scope) };
-                idle_turns = if std::mem::replace(&mut progress, this.budget.progress) == this.budget.progress {
+                idle_turns = if std::mem::replace(&mut progress, this.budget.finds()) == this.budget.finds() {
                     idle_turns + 1
                 } else {
                     0
                 };
-                let idle_steps = this.wasted_steps().min(this.budget.steps.saturating_sub(first_step));
+                let idle_steps = this.budget.idle_steps().min(this.budget.steps().saturating_sub(first_step));
                 let is_endless =
                     (idle_turns > most_idle_turns || idle_steps > most_idle_steps) && test.truthiness() == Some(true);
                 let test = if is_endless { self.arena.opaque(Reason::Limit, repeat.test.span) } else { test };
@@ -329,11 +321,24 @@ impl<'a> Evaluator<'a> {
     fn run_try(&mut self, attempt: &'a Try, scope: ScopeId) -> Flow<'a> {
         let catches = usize::from(attempt.handler.is_some());
         self.stack.open_tries += catches;
-        let mut flow = self.run_block(&attempt.body, scope);
+        let mut flow = match &attempt.handler {
+            None => self.run_block(&attempt.body, scope),
+            Some((_, handler)) => {
+                // After a handler that leaves the function, the function's own variables have all of the body's writes.
+                let leaves = matches!(handler.statements.last(), Some(Stmt::Return(_) | Stmt::Throw))
+                    && attempt.finalizer.statements.is_empty();
+                let own = self.stack.frames.last().map_or(0, |frame| frame.start);
+                let floor =
+                    if leaves && !self.is_relevant(attempt.handler_span, scope) { own } else { self.heap.clock + 1 };
+                self.until_interrupted(Condition::Survived, floor, attempt.handler_span.opening(), |this| {
+                    this.run_block(&attempt.body, scope)
+                })
+            }
+        };
         self.stack.open_tries -= catches;
         if let Some((error, handler)) = &attempt.handler {
-            let thrown = self.arena.opaque(Reason::NotModelled, self.object(self.heap.globals).span);
-            let cause = thrown.as_cause(self.arena, self.object(self.heap.globals).span);
+            let cause = self.arena.cause(Reason::Interrupted, attempt.handler_span.opening());
+            let thrown = Value::from(cause);
             let always_throws = flow.ends && !flow.jumps();
             let handled = self.within((!always_throws).then_some(Condition::Open(cause)), |this| {
                 let scope = this.child_scope(scope);
@@ -344,7 +349,7 @@ impl<'a> Evaluator<'a> {
             });
             if always_throws {
                 flow = handled;
-            } else if flow.ends {
+            } else if flow.ends || handled.jumps() && self.is_relevant(attempt.handler_span, scope) {
                 flow = flow.join(&handled, &cause);
             }
         }

@@ -6,17 +6,16 @@ use std::sync::Arc;
 
 use bumpalo::Bump;
 
+use crate::eval::budget::LARGEST_ARENA;
 use crate::model::Literal;
 use crate::syntax::ir::Module;
-
-/// Nothing is freed before the evaluation ends, so passing this many bytes ends it as the limit on steps does.
-const LARGEST_ARENA: usize = 128 << 20;
 
 #[derive(Default)]
 pub struct Arena {
     bump: Bump,
     held_outside: Cell<usize>,
     modules: typed_arena::Arena<Arc<Module>>,
+    slices: typed_arena::Arena<Arc<crate::eval::Slice>>,
     literals: typed_arena::Arena<Arc<Literal>>,
 }
 
@@ -46,6 +45,10 @@ impl Arena {
 
     pub(in crate::eval) fn keep_module(&self, module: Arc<Module>) -> &Module {
         self.modules.alloc(module)
+    }
+
+    pub(in crate::eval) fn keep_slice(&self, slice: Arc<crate::eval::Slice>) -> &crate::eval::Slice {
+        self.slices.alloc(slice)
     }
 
     pub(in crate::eval) fn keep_literal(&self, literal: Arc<Literal>) -> &Arc<Literal> {

@@ -129,6 +129,10 @@ impl<'a> Str<'a> {
         }))
     }
 
+    pub fn before_first_hole(&self, arena: &'a Arena) -> Self {
+        arena.string(self.parts().iter().copied().take_while(|part| matches!(part, Part::Known(_))))
+    }
+
     /// The bytes that are left without the spaces at both ends. A hole is taken not to be a space.
     pub fn inside_spaces(&self, is_space: fn(char) -> bool) -> Range<usize> {
         let marked = self.with_holes_as("?");

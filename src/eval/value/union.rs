@@ -3,14 +3,8 @@
 use smallvec::SmallVec;
 
 use crate::bloom::BloomFilter;
+use crate::eval::budget::{MOST_NUMBERS, MOST_OPTIONS, MOST_UNKNOWNS};
 use crate::eval::{Arena, Unknown, Value};
-
-/// Past this many alternatives a value is unknown.
-const MOST_OPTIONS: usize = 128;
-/// Arithmetic multiplies options, and no tool depends on many.
-const MOST_NUMBERS: usize = 8;
-/// One unknown option already says that the value may be anything.
-const MOST_UNKNOWNS: usize = 4;
 
 /// Two or more values, one of which is the real one. What is often asked of them all is worked out once.
 #[derive(Clone, Copy)]

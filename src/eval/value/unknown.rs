@@ -2,11 +2,10 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use crate::eval::budget::LONGEST_HISTORY;
 use crate::eval::{Arena, Item, Value};
 use crate::model::{Gap, Need, Span, quote};
 
-/// Longer histories are cut, which bounds the cost of walking one.
-const LONGEST_HISTORY: u8 = 96;
 /// The key of a member that stands for any element of a list.
 pub const ANY_ELEMENT: &str = "[…]";
 
@@ -29,6 +28,7 @@ pub enum Origin<'a> {
     Parameter {
         function: Span,
         name: &'a str,
+        type_name: Option<&'a str>,
     },
     /// A value that the host made up, such as the argument of a callback that it calls.
     Supplied(&'static str),
@@ -60,8 +60,10 @@ pub enum Reason<'a> {
     Changes,
     Cycle,
     Limit,
-    /// The result of a call that was skipped, because many like it had found nothing new.
-    Repetition,
+    /// Code that was not run may have made this write.
+    Written(&'a crate::syntax::Write),
+    /// Earlier code may have thrown, or may still be waiting.
+    Interrupted,
     NotModelled,
 }
 
@@ -181,9 +183,14 @@ impl<'a> Unknown<'a> {
     }
 
     pub fn explain(&self) -> Gap {
-        let need = self.find(&mut |source| match source.origin() {
-            Origin::Parameter { function, .. } => Some(Need::Callers(*function)),
-            _ => None,
+        let mut needs = Vec::new();
+        self.find(&mut |source| {
+            let need = match source.origin() {
+                Origin::Parameter { function, .. } => Need::Callers(*function),
+                _ => return None::<()>,
+            };
+            needs.extend((!needs.contains(&need)).then_some(need));
+            None
         });
         let source = self.find(&mut |source| {
             let is_step =
@@ -206,17 +213,19 @@ impl<'a> Unknown<'a> {
             Origin::Opaque(Reason::Unparsed) => "comes from a file that does not parse".to_owned(),
             Origin::Opaque(Reason::Changes) => "changes while the page runs".to_owned(),
             Origin::Opaque(Reason::Cycle) => "depends on itself".to_owned(),
-            Origin::Opaque(Reason::Limit | Reason::Repetition) => "takes more steps or space than the limit".to_owned(),
+            Origin::Opaque(Reason::Written(_)) => "may be changed by code that was not followed".to_owned(),
+            Origin::Opaque(Reason::Interrupted) => "depends on whether earlier code throws or has finished".to_owned(),
+            Origin::Opaque(Reason::Limit) => "takes more steps or space than the limit".to_owned(),
             _ => "is computed in a way that is not followed".to_owned(),
         };
-        let need = need.or_else(|| root.global().map(|name| Need::Global(name.to_owned())));
-        let is_named_here = matches!(root.origin(), Origin::Parameter { .. } | Origin::Opaque(_));
-        Gap {
-            reason,
-            span: if is_named_here { root.span() } else { source.span() },
-            need,
-            is_minor: matches!(root.origin(), Origin::Opaque(Reason::Repetition)),
+        // Following a write is of no use while the value is unknown for another reason too.
+        if let Origin::Opaque(Reason::Written(write)) = root.origin() {
+            let key = write.path.first().and_then(|key| Some(key.as_ref()?.to_string()));
+            needs.push(Need::Writers { file: write.owner, root: write.root.to_string(), key });
         }
+        needs.extend(root.global().map(|name| Need::Global(name.to_owned())));
+        let is_named_here = matches!(root.origin(), Origin::Parameter { .. } | Origin::Opaque(_));
+        Gap { reason, span: if is_named_here { root.span() } else { source.span() }, needs }
     }
 }
 
@@ -258,6 +267,10 @@ impl Arena {
 
     pub fn opaque<'a>(&'a self, reason: Reason<'a>, span: Span) -> Value<'a> {
         self.unknown(Origin::Opaque(reason), span)
+    }
+
+    pub fn cause<'a>(&'a self, reason: Reason<'a>, span: Span) -> Unknown<'a> {
+        Unknown::new(self, Origin::Opaque(reason), span)
     }
 
     /// The gap of a value that is not read because of a limit.

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use rustc_hash::FxHashMap;
 
 use crate::eval::{ANY_ELEMENT, Evaluator, Invocation, Item, Origin, Probe, Slot, Unknown, Value};
-use crate::extract::host::api::PLATFORM_GLOBALS;
+use crate::extract::host::api::is_platform_global;
 use crate::extract::host::is_guarded;
 use crate::extract::taint::{self, INPUT};
 use crate::extract::{RemovedUse, libraries};
@@ -53,6 +53,19 @@ impl<'a> Prober<'a> {
         Self { project, trace: RefCell::default(), removed_uses: RefCell::default() }
     }
 
+    /// `input.query ?? input.q` reads one parameter under two spellings.
+    fn fallbacks(&self, reads: &[Label]) -> Vec<(Span, Span)> {
+        let fallback_of = |read: &Label| {
+            let file = self.project.file(read.span.file);
+            let (_, start) = file.module().outline.fallbacks.iter().find(|(end, _)| *end == read.span.end)?;
+            reads
+                .iter()
+                .find(|it| it.span.file == read.span.file && it.span.start == *start)
+                .map(|it| (read.span, it.span))
+        };
+        reads.iter().filter_map(fallback_of).collect()
+    }
+
     pub fn probe_all(&'a self, evaluator: &mut Evaluator<'a>, all: &[Registered<'a>]) -> Vec<Behaviour> {
         let spans: Vec<Option<Span>> =
             all.iter().map(|it| it.body.function.object().map(|id| evaluator.object(id).span)).collect();
@@ -60,7 +73,7 @@ impl<'a> Prober<'a> {
         spans.iter().for_each(|span| *users.entry(*span).or_default() += 1);
         let mut seen: FxHashMap<_, Behaviour> = FxHashMap::default();
         let behaviours = all.iter().zip(spans).map(|(Registered { identity, body, .. }, span)| {
-            let behaviour = seen.entry(identity).or_insert_with(|| self.probe(evaluator, body)).clone();
+            let behaviour = seen.entry((identity, span)).or_insert_with(|| self.probe(evaluator, body)).clone();
             Behaviour { own_body: span.filter(|_| users[&span] == 1), ..behaviour }
         });
         behaviours.collect()
@@ -87,6 +100,7 @@ impl<'a> Prober<'a> {
             outputs: outputs.into_iter().flatten().collect(),
             knows_every_output,
             sources,
+            fallback_reads: self.fallbacks(&trace.input_reads),
             ..trace
         }
     }
@@ -204,10 +218,7 @@ impl<'a> Probe<'a> for Prober<'a> {
         }
         let (defined_at, function) = (function.span, function.name.as_deref().unwrap_or_default());
         let file = self.project.file(defined_at.file);
-        let opening = file.source.text.trim_start();
-        if defined_at.file != call.file
-            && (opening.starts_with("\"use server\"") || opening.starts_with("'use server'"))
-        {
+        if defined_at.file != call.file && file.module().outline.directives.iter().any(|it| it == "use server") {
             self.note(Some(Effect { kind: EffectKind::ServerAction, subject: function.to_owned(), span: call }));
             return false;
         }
@@ -225,8 +236,7 @@ impl<'a> Probe<'a> for Prober<'a> {
     fn call(&self, evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Option<Value<'a>> {
         self.note(effects::of_call(evaluator, call));
         let root = call.callee.root();
-        let is_outside =
-            root.package().is_some() || root.global().is_some_and(|name| !PLATFORM_GLOBALS.contains(&name));
+        let is_outside = root.package().is_some() || root.global().is_some_and(|name| !is_platform_global(name));
         self.trace.borrow_mut().calls_outside |= is_outside;
         match (call.callee.global(), call.callee.name()) {
             (Some(name @ ("eval" | "Function")), _)
@@ -243,7 +253,7 @@ impl<'a> Probe<'a> for Prober<'a> {
             let is_tested = |cause: &Unknown| {
                 cause.find(&mut |it| (it.name() == Some("requestUserInteraction")).then_some(())).is_some()
             };
-            if !call.is_optional && !evaluator.path().iter().any(|it| is_tested(it.guard.cause())) {
+            if !call.is_optional && !evaluator.path().any(|it| is_tested(it.guard.cause())) {
                 let used = UnsupportedUse { span: call.callee.span(), api: RemovedApi::RequestUserInteraction };
                 self.removed_uses.borrow_mut().push(RemovedUse { used, is_guarded: is_guarded(evaluator) });
             }

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::eval::{Evaluator, Invocation, Rendered, Slot, Unknown, Value};
 use crate::extract::host::Discovery;
-use crate::model::{Fault, FaultKind, Field, Form, Json, Need, Source, Span, Tool};
+use crate::model::{Fault, FaultKind, Field, Form, Json, Source, Span, Tool};
 use dom::{Dom, NodeId};
 use schema::FormReader;
 use scripted::Scripted;
@@ -91,10 +91,9 @@ impl<'a> Discovery<'a> {
         let mut tool = Tool::new(Source::Form, form.span);
         let name = form.get("toolname").map(|slot| slot.value.present());
         let names = name.as_ref().map_or(&[Value::Undefined][..], Value::options);
-        let guessed_in = match name.as_ref().map(|name| name.as_cause(evaluator.arena, form.tag).explain().need) {
-            Some(Some(Need::Callers(function))) if names.len() > 1 => Some(function),
-            _ => None,
-        };
+        let default_in = name
+            .filter(|_| names.len() > 1)
+            .and_then(|it| it.as_cause(evaluator.arena, form.tag).explain().uncalled_function());
         let mut text = |key: &str| match (form.get(key), form.more) {
             (Some(slot), _) => evaluator.text_of(&slot.value.present(), slot.span),
             (None, Some(more)) if key != "tooltitle" => Field::Unknown(more.explain()),
@@ -115,7 +114,7 @@ impl<'a> Discovery<'a> {
             let missing = missing.into_iter().filter(|(_, is_absent)| *is_absent);
             tool.faults =
                 missing.map(|(field, _)| Fault { field, span: tool.anchor, kind: FaultKind::Missing }).collect();
-            self.record_plain(evaluator, tool, names.len() == 1, guessed_in);
+            self.record_plain(evaluator, tool, (names.len() == 1).then_some(""), default_in);
         }
     }
 

@@ -47,7 +47,7 @@ impl<'a> FormReader<'_, 'a> {
         let kind = first.kind();
         let is_typed = !first.is_opaque && first.attribute("type").is_none_or(|it| it.value.exact().is_some());
         match kind.as_str() {
-            _ if !is_typed => schema.gap = Some(self.minor_gap(first.tag_span)),
+            _ if !is_typed => schema.gap = Some(self.run_time_gap(first.tag_span)),
             "checkbox" if controls.len() == 1 && !matches!(first.presence, Presence::Many(_)) => {
                 schema.put_text("type", "boolean")
             }
@@ -71,7 +71,7 @@ impl<'a> FormReader<'_, 'a> {
                 let mut holders = inside.map(|id| &dom.nodes[id]);
                 let has_more =
                     holders.any(|it| it.is_opaque || it.content.iter().any(|it| matches!(it, Content::Unknown(_))));
-                let more = has_more.then(|| self.minor_gap(first.tag_span));
+                let more = has_more.then(|| self.run_time_gap(first.tag_span));
                 self.put_choices(&mut schema, choices, first.has("multiple") == Some(true), more);
             }
             "number" | "range" => put_number_schema(&mut schema, first, kind == "range"),
@@ -89,7 +89,7 @@ impl<'a> FormReader<'_, 'a> {
             Field::Unknown(gap) => schema.put("description", JsonKind::Unknown(gap)),
             // What could not be read may hold a label.
             Field::Absent if self.unread.is_some() || first.more_attributes.is_some() => {
-                schema.gap = Some(self.minor_gap(first.tag_span))
+                schema.gap = Some(self.run_time_gap(first.tag_span))
             }
             Field::Absent => {}
         }
@@ -108,7 +108,7 @@ impl<'a> FormReader<'_, 'a> {
         for (id, value, title) in choices {
             let Some(Field::Known(value)) = value.exact().is_some().then(|| self.evaluator.text_of(&value, span))
             else {
-                more = Some(self.minor_gap(self.dom.nodes[id].tag_span));
+                more = Some(self.run_time_gap(self.dom.nodes[id].tag_span));
                 continue;
             };
             let mut alternative = Object::new(span);

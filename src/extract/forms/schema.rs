@@ -71,10 +71,11 @@ impl FormReader<'_, '_> {
             match node.attribute("name") {
                 _ if is_read_only => facts.losses.extend(described_at(node).map(|span| (span, Loss::ReadOnly))),
                 Some(name) if name.value.exact().is_none() => {
-                    more =
-                        Some(Gap { is_minor: true, ..name.value.as_cause(self.evaluator.arena, name.span).explain() })
+                    more = Some(name.value.as_cause(self.evaluator.arena, name.span).explain())
                 }
-                None if node.more_attributes.is_some() => more = more.or_else(|| Some(self.minor_gap(node.tag_span))),
+                None if node.more_attributes.is_some() => {
+                    more = more.or_else(|| Some(self.run_time_gap(node.tag_span)))
+                }
                 _ => groups
                     .entry(node.exact("name").unwrap_or_default().trim_matches(is_space).to_owned())
                     .or_default()
@@ -151,16 +152,16 @@ impl FormReader<'_, '_> {
         let is_component = |node: &&Node| node.is_opaque || node.tag.contains('-') || node.tag == "slot";
         let component = holders.iter().copied().find(is_component).map(|node| {
             let reason = format!("may be in the component {}, which is not read", quote(&node.tag));
-            Gap { reason, span: node.tag_span, need: None, is_minor: true }
+            Gap::new(reason, node.tag_span)
         });
         let mut contents = holders.iter().flat_map(|node| &node.content);
         let hole =
             contents.find_map(|content| if let Content::Unknown(it) = content { Some(it.explain()) } else { None });
-        component.or(hole.map(|gap| Gap { is_minor: true, ..gap }))
+        component.or(hole)
     }
 
-    pub(super) fn minor_gap(&self, span: Span) -> Gap {
-        Gap { reason: "is set while the page runs".to_owned(), span, need: None, is_minor: true }
+    pub(super) fn run_time_gap(&self, span: Span) -> Gap {
+        Gap::new("is set while the page runs", span)
     }
 }
 

@@ -82,8 +82,7 @@ impl<'a> Scripted<'a> {
 /// The schema of a form whose markup was not found: only what the script says of its controls.
 pub fn partial_schema<'a>(evaluator: &mut Evaluator<'a>, form: &Scripted<'a>, later: &[Scripted<'a>]) -> Json {
     let span = form.element.span();
-    let gap =
-        Gap { reason: "is in a form that the script finds while it runs".to_owned(), span, need: None, is_minor: true };
+    let gap = Gap::new("is in a form that the script finds while it runs", span);
     let controls = later.iter().take_while(|element| !element.is_form()).filter_map(|control| {
         let description = control.attributes.iter().find(|slot| slot.key == "toolparamdescription")?;
         let Field::Known(text) = evaluator.text_of(&description.value, description.span) else { return None };

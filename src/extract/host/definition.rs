@@ -23,10 +23,8 @@ impl<'a> Discovery<'a> {
         let is_rebuilt =
             !wrapper.contains(tool.anchor) && description.is_some_and(|it| !wrapper.contains(it.literal.span));
         let Some(given) = given.object().filter(|_| is_rebuilt) else { return };
-        let wrapper_text = self.plan.project().file(wrapper.file);
-        let passes_hints =
-            ["annotations", "..."].iter().any(|word| wrapper_text.source.slice(wrapper.range()).contains(word));
-        if !passes_hints && !evaluator.object(given).properties.contains_key("annotations") {
+        let Object { has_spread, properties, .. } = evaluator.object(given);
+        if !has_spread && !properties.contains_key("annotations") {
             (tool.wrapper.hintless_wrapper, tool.hint_site) = (Some(wrapper), None);
         }
         let Some(written) = written.filter(|&id| id != given) else { return };

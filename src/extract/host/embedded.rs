@@ -1,6 +1,6 @@
 //! Scripts that a program holds in a string and hands to the page.
 
-use crate::eval::{Evaluator, Invocation, Kind, ObjectId, Part, Rendered, Slot, Value};
+use crate::eval::{Evaluator, Invocation, Kind, ObjectId, Part, Rendered, Slot, Str, Value};
 use crate::extract::host::api::REGISTERING;
 use crate::model::{Literal, Piece, Span, Text};
 use crate::project::Source;
@@ -75,6 +75,7 @@ pub fn in_object<'a>(evaluator: &mut Evaluator<'a>, id: ObjectId) -> Vec<Candida
 pub fn in_call<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Vec<Candidate<'a>> {
     match call.callee.name() {
         Some("injectScript") => vec![(call.argument(1).value, SCRIPT)],
+        Some("eval" | "Function" | "setTimeout") => call.arguments.iter().map(|it| (it.value, SCRIPT)).collect(),
         Some("insertAdjacentHTML") => vec![(call.argument(1).value, MARKUP)],
         Some("html") if let Some(markup) = evaluator.untagged_template(call.arguments, call.span) => {
             vec![(markup, MARKUP)]
@@ -91,15 +92,57 @@ pub fn in_call<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> 
     }
 }
 
-/// The string as a program, if it mentions WebMCP. What the outer program fills in stays unknown.
-pub fn parse(value: &Value, language: Language, span: Span) -> Option<syntax::ir::Module> {
-    let Value::String(string) = value else { return None };
+pub fn makes_tools(string: &Str, language: Language) -> bool {
     let holds = |words: &[&str]| string.fragments().any(|known| words.iter().any(|word| known.text.contains(word)));
-    (holds(&["toolname"]) && language == MARKUP || holds(&["modelContext"]) && holds(REGISTERING)).then(|| {
-        let pieces = string.parts().iter().map(|part| match part {
-            Part::Known(known) => known.piece(),
-            Part::Hole(hole) => Piece::whole(Literal::computed(HOLE, hole.span())),
-        });
-        syntax::parse_embedded(&Text::new(pieces.collect(), span, None), language)
+    holds(&["toolname"]) && language == MARKUP || holds(&["modelContext"]) && holds(REGISTERING)
+}
+
+/// Whether a text has a call that registers, or a form that is a tool. Prose about them does not count.
+pub fn is_code(text: &str) -> bool {
+    text.contains("<form") && text.contains("toolname=")
+        || text.contains("modelContext")
+            && REGISTERING.iter().any(|method| text.split(method).skip(1).any(opens_arguments))
+}
+
+fn opens_arguments(after_method: &str) -> bool {
+    let arguments = after_method.trim_start().strip_prefix('(');
+    arguments.is_some_and(|it| !it.trim_start().starts_with([')', '.', '…']))
+}
+
+pub fn holds_script(value: &Value) -> bool {
+    let mentions = |string: &Str| makes_tools(string, MARKUP);
+    value
+        .options()
+        .iter()
+        .any(|it| matches!(it, Value::String(string) if mentions(string) && is_code(&string.with_holes_as(HOLE))))
+}
+
+/// The strings with code that an element is given, which are samples unless they are also run.
+pub fn shown_in<'a>(evaluator: &mut Evaluator<'a>, element: &Rendered<'a>) -> Vec<Span> {
+    let mut values: Vec<Value> = evaluator.slots(&element.attributes).iter().map(|it| it.value).collect();
+    values.extend(evaluator.children(&element.element).iter().map(|it| it.value));
+    let strings = values.iter().filter(|it| holds_script(it)).flat_map(Value::options);
+    strings
+        .flat_map(|it| {
+            if let Value::String(text) = it { text.fragments().map(|it| it.span()).collect() } else { Vec::new() }
+        })
+        .collect()
+}
+
+/// Whether a call is one of those that make a code sample readable.
+pub fn only_shows(call: &Invocation) -> bool {
+    let names = call.callee.chain().filter_map(|it| it.name()).chain(call.callee.package());
+    let mut words = names.flat_map(crate::model::words_of);
+    words.any(|word| {
+        matches!(word.as_str(), "highlight" | "hljs" | "prism" | "shiki" | "marked" | "markdown" | "copy" | "clipboard")
     })
+}
+
+/// The string as a program. What the outer program fills in stays unknown.
+pub fn parse(string: &Str, language: Language, span: Span) -> syntax::ir::Module {
+    let pieces = string.parts().iter().map(|part| match part {
+        Part::Known(known) => known.piece(),
+        Part::Hole(hole) => Piece::whole(Literal::computed(HOLE, hole.span())),
+    });
+    syntax::parse_embedded(&Text::new(pieces.collect(), span, None), language)
 }

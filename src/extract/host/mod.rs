@@ -6,19 +6,21 @@ pub mod embedded;
 mod origins;
 pub mod reader;
 pub mod register;
+mod unread;
 
 use std::cell::RefCell;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::eval::Work;
 use crate::extract::Inputs;
 use crate::extract::POLYFILLS;
 use crate::extract::behaviour;
 use crate::extract::behaviour::Prober;
 use crate::extract::host::reader::{Read, Reader};
 use crate::extract::libraries::UNSEEN;
-use crate::extract::{Plan, RemovedUse, Run, libraries};
+use crate::extract::{Plan, Registration, RemovedUse, Run, libraries};
 use api::Context;
 
 use crate::extract::libraries::frameworks;
@@ -27,10 +29,10 @@ use crate::eval::{
     self, Arena, Condition, Evaluator, Invocation, Item, ObjectId, Origin, Rendered, Resolution, Slice, Slot, Unknown,
     Value,
 };
-use crate::model::{FileId, Literal, RemovedApi, Source, Span, Tool, Unreadable, UnsupportedUse};
+use crate::model::{FileId, Guess, Literal, RemovedApi, Source, Span, Tool, Unreadable, UnsupportedUse};
 use crate::project::{File, Target};
 use crate::syntax::Language;
-use crate::syntax::ir::{ImportKind, Module};
+use crate::syntax::ir::{Import, ImportKind, Module};
 
 pub struct Discovery<'a> {
     pub plan: &'a dyn Plan,
@@ -44,27 +46,49 @@ pub struct State<'a> {
 
     pub bodies: Vec<behaviour::Registered<'a>>,
     pub forms: crate::extract::forms::Forms<'a>,
-    /// The registration that holds each name, and the branch in which it took it.
-    pub holders: FxHashMap<String, (usize, Option<u32>)>,
+    /// By document and name: the registration that holds the name, and the branch in which it took it.
+    pub holders: FxHashMap<(String, String), (usize, Option<u32>)>,
+    /// The files that were reached by a guess, each with the import that led there.
+    pub guessed_files: FxHashMap<FileId, Span>,
     /// The first object that each description was written in.
     pub definitions: FxHashMap<Span, ObjectId>,
     /// Each tool that has been registered, by where its name is written.
     pub found: FxHashSet<(Span, Option<String>)>,
     shapes: Vec<ObjectId>,
     /// The strings that have been run as scripts.
-    embedded: FxHashSet<(Span, usize)>,
+    embedded: FxHashSet<Vec<Span>>,
 }
 
+/// Which files a run loads shows only as it goes, so it is repeated until it has the writers of them all.
 pub fn run(plan: &dyn Plan, file: &File, wants_shapes: bool) -> Run {
+    let mut files = vec![file.id];
+    loop {
+        let writers = plan.writers(&files);
+        let mut run = run_with(plan, file, &writers, wants_shapes);
+        files.extend(&run.inputs.files);
+        if plan.writers(&files) == writers {
+            (run.inputs.files, run.inputs.writers) = (files, writers);
+            return run;
+        }
+    }
+}
+
+fn run_with(plan: &dyn Plan, file: &File, writers: &[FileId], wants_shapes: bool) -> Run {
     let arena = Arena::default();
     let (host, prober) = (Discovery { plan, wants_shapes, state: RefCell::default() }, Prober::new(plan.project()));
     host.state.borrow_mut().run.inputs =
-        Inputs { files: vec![file.id], slices: Vec::new(), providers: plan.providers() };
+        Inputs { files: writers.to_vec(), providers: plan.providers(), ..Inputs::default() };
     let mut evaluator = Evaluator::new(&host, &arena, file.id);
+    if cfg!(debug_assertions)
+        && let Some(divisor) = std::env::var("WEBMCP_LINT_BUDGET_DIVISOR").ok().and_then(|it| it.parse().ok())
+    {
+        evaluator.divide_budget(divisor);
+    }
     if file.language == Language::Json {
         crate::extract::manifest::read(&host, &mut evaluator, file);
     } else {
-        evaluator.run_entry(file.module());
+        let writers: Vec<_> = writers.iter().map(|&id| plan.project().file(id).module().clone()).collect();
+        evaluator.run_entry(file.module(), &writers);
         evaluator.run_queue();
         host.read_scripted_forms(&mut evaluator);
     }
@@ -73,27 +97,39 @@ pub fn run(plan: &dyn Plan, file: &File, wants_shapes: bool) -> Run {
         let shapes = shapes.into_iter().flat_map(|id| read_shape(&prober, &mut evaluator, id)).collect();
         return Run { shapes, inputs: host.state.take().run.inputs, ..Run::default() };
     }
+    let shared = evaluator.shared_variables().map(|(file, name)| (file, name.into())).collect();
     let bodies = std::mem::take(&mut host.state.borrow_mut().bodies);
     let behaviours = prober.probe_all(&mut evaluator, &bodies);
     let globals = evaluator.assigned_globals().map(|(name, span)| (name.into(), span)).collect();
-    let eval::Coverage { called, reached, stopped_at, .. } = evaluator.finish();
+    let eval::Coverage { mut called, reached, stopped_at, abandoned, replayed, .. } = evaluator.finish();
+    called.retain(|function| !abandoned.contains(function));
     let stopped_at = stopped_at.or(arena.is_full().then(|| Span::new(file.id, 0..0)));
     let mut run = host.state.take().run;
     for (body, behaviour) in bodies.iter().zip(behaviours) {
         Arc::make_mut(&mut run.registrations[body.registration].tool).behaviour = behaviour;
     }
     run.removed_uses.extend(prober.removed_uses.take());
-    Run { called, reached, globals, stopped_at, ..run }
+    drop_outdated(&mut run.registrations, &replayed);
+    Run { called, reached, globals, shared, stopped_at, ..run }
+}
+
+/// Drops what a call registered before it was run again with the state that it had waited for.
+fn drop_outdated(registrations: &mut Vec<Registration>, replayed: &FxHashSet<usize>) {
+    let is_replayed = |it: &Registration| it.waiting_call.is_some_and(|call| replayed.contains(&call));
+    let place = |it: &Registration| (it.tool.anchor, it.tool.registrations[0]);
+    let latest = registrations.iter().filter(|it| !replayed.is_empty() && !is_replayed(it));
+    let latest: FxHashSet<_> = latest.map(place).collect();
+    registrations.retain(|it| !is_replayed(it) || !latest.contains(&place(it)));
 }
 
 fn read_shape<'a>(prober: &'a Prober<'a>, evaluator: &mut Evaluator<'a>, id: ObjectId) -> Vec<Tool> {
     let object = Item::one(Value::Object(id), evaluator.object(id).span);
     let options = object.with(Value::Undefined);
     let reads = Reader { evaluator, library: &UNSEEN, source: Source::Script, options }.read(&object);
-    let named = reads.into_iter().filter(|read| read.tool.exact_name().is_some() && read.guessed_in.is_none());
+    let named = reads.into_iter().filter(|read| read.tool.exact_name().is_some() && read.default_in.is_none());
     let probed = |Read { tool, object, body, .. }| {
         let body = behaviour::Body { function: body, object, wraps: false, formats: false };
-        Tool { behaviour: prober.probe(evaluator, &body), ..tool }
+        Tool { behaviour: prober.probe(evaluator, &body), guess: Some(Guess::Shape), ..tool }
     };
     named.map(probed).collect()
 }
@@ -109,17 +145,20 @@ impl<'a> Discovery<'a> {
         for (value, language) in candidates {
             for option in value.options() {
                 let Value::String(text) = option else { continue };
-                let Some(first) = text.first_span() else { continue };
-                if self.state.borrow_mut().embedded.insert((first, text.known_length()))
-                    && let Some(module) = embedded::parse(option, language, span)
+                let pieces = || text.fragments().map(|it| it.span());
+                if embedded::makes_tools(text, language) && self.state.borrow_mut().embedded.insert(pieces().collect())
                 {
+                    let module = embedded::parse(text, language, span);
+                    self.state.borrow_mut().run.embedded.extend(pieces());
                     let errors = module
                         .errors
                         .iter()
                         .map(|it| Unreadable { obstacle: crate::model::Obstacle::Template, ..it.clone() });
                     self.state.borrow_mut().run.unreadable.extend(errors);
                     self.state.borrow_mut().run.comments.extend(&module.comments);
-                    evaluator.run_embedded(module);
+                    // It may be another page, or may never be shown.
+                    let guard = Condition::Open(option.as_cause(evaluator.arena, span));
+                    evaluator.within(Some(guard), |it| it.run_embedded(module));
                 }
             }
         }
@@ -151,7 +190,7 @@ impl<'a> Discovery<'a> {
         let from = project.file(span.file);
         let paths = project.glob(&from.path, &pattern);
         if !(1..=MOST_MODULES).contains(&paths.len()) {
-            evaluator.spend(project.listed.len() / 16);
+            evaluator.charge(Work::Comparisons(project.listed.len()));
             return None;
         }
         let slots = paths.into_iter().map(|path| {
@@ -175,7 +214,7 @@ impl<'a> Discovery<'a> {
 
 /// Whether a throw here is caught, or this code is behind a test that Chrome fails.
 pub fn is_guarded(evaluator: &Evaluator) -> bool {
-    evaluator.is_in_try() || evaluator.path().iter().any(|branch| matches!(branch.guard, Condition::Unexpected(_)))
+    evaluator.is_in_try() || evaluator.path().any(|branch| matches!(branch.guard, Condition::Unexpected(_)))
 }
 
 impl<'a> eval::Host<'a> for Discovery<'a> {
@@ -185,7 +224,13 @@ impl<'a> eval::Host<'a> for Discovery<'a> {
             return Resolution::Package;
         }
         match project.resolve(&project.file(from).path, specifier, kind) {
-            Target::File(path) => Resolution::Module(self.read_file(project.open(&path)).module().clone()),
+            Target::File(path, is_guess) => {
+                let file = self.read_file(project.open(&path));
+                let importer = project.file(from);
+                let import = importer.module().imports.iter().find(|it| is_guess && it.specifier == specifier);
+                self.state.borrow_mut().guessed_files.extend(import.map(|it| (file.id, it.span)));
+                Resolution::Module(file.module().clone())
+            }
             Target::Text(path) => {
                 let file = self.read_file(project.open(&path));
                 let (text, span) = (file.source.text.as_str(), Span::new(file.id, 0..file.source.text.len()));
@@ -195,6 +240,12 @@ impl<'a> eval::Host<'a> for Discovery<'a> {
             Target::Package => Resolution::Package,
             Target::Missing => Resolution::Missing,
         }
+    }
+
+    fn resolve_among(&self, import: &Import, files: &[FileId]) -> Option<Arc<Module>> {
+        let project = self.plan.project();
+        let path = project.resolve(&project.file(import.span.file).path, &import.specifier, import.kind).file()?;
+        files.iter().map(|&id| project.file(id)).find(|file| file.path == path).map(|file| file.module().clone())
     }
 
     fn slice(&self, module: &Module) -> Arc<Slice> {
@@ -217,7 +268,10 @@ impl<'a> eval::Host<'a> for Discovery<'a> {
             self.note_scripted_attribute(evaluator, call);
             let candidates = embedded::in_call(evaluator, call);
             self.run_embedded(evaluator, candidates, call.span);
-            libraries::call(evaluator, call)
+            libraries::call(evaluator, call).or_else(|| {
+                self.note_unread_call(evaluator, call);
+                None
+            })
         })
     }
 
@@ -267,6 +321,8 @@ impl<'a> eval::Host<'a> for Discovery<'a> {
         self.read_markup(evaluator, element, is_markup);
         let candidates = embedded::in_element(evaluator, element, is_markup);
         self.run_embedded(evaluator, candidates, element.span);
+        let shown = embedded::shown_in(evaluator, element);
+        self.state.borrow_mut().run.shown.extend(shown);
         if let Some(callee) = element.tag.unknown() {
             let arguments = &[Item::one(element.attributes, element.span)];
             self.register(

@@ -1,10 +1,9 @@
 //! Reads `exposedTo`.
 
+use crate::eval::Work;
 use crate::eval::{Evaluator, Kind, Origin, Unknown, Value};
 use crate::extract::taint;
-use crate::model::{Exposure, Field, Span, Text};
-
-const STEPS_PER_ORIGIN: usize = 10;
+use crate::model::{Exposure, Field, Span, Text, words_of};
 
 /// Nothing when the value is not a list.
 pub fn read<'a>(evaluator: &mut Evaluator<'a>, value: &Value<'a>, span: Span) -> Option<Field<Vec<Exposure>>> {
@@ -16,10 +15,10 @@ pub fn read<'a>(evaluator: &mut Evaluator<'a>, value: &Value<'a>, span: Span) ->
         (Value::Union(_) | Value::Unknown(_), _) | (_, Some(Kind::Array(_) | Kind::Set(_))) => {}
         _ => return None,
     }
-    let in_development_branch = evaluator.path().iter().any(|branch| is_environment_test(branch.guard.cause()));
+    let in_development_branch = evaluator.path().any(|branch| is_environment_test(branch.guard.cause()));
     let mut entries = Vec::new();
     let items = evaluator.items(value, span);
-    if !evaluator.spend_on_each(items.iter().map(|item| item.value.options().len()).sum(), STEPS_PER_ORIGIN) {
+    if !evaluator.afford(Work::Origins(items.iter().map(|item| item.value.options().len()).sum())) {
         return Some(Field::Unknown(evaluator.arena.limit_gap(span)));
     }
     for item in items {
@@ -34,7 +33,7 @@ pub fn read<'a>(evaluator: &mut Evaluator<'a>, value: &Value<'a>, span: Span) ->
                 Field::Unknown(gap) => Text::new(Vec::new(), item.span, Some(gap)),
                 Field::Absent => Text::computed("undefined", item.span),
             };
-            let enclosing = evaluator.path().iter().map(|branch| branch.guard.cause());
+            let enclosing = evaluator.path().map(|branch| branch.guard.cause());
             let mut conditions = enclosing
                 .chain(item.presence.cause())
                 .chain(value.condition())
@@ -50,11 +49,25 @@ pub fn read<'a>(evaluator: &mut Evaluator<'a>, value: &Value<'a>, span: Span) ->
 
 /// Whether a condition looks at the build mode or at the host that serves the page.
 fn is_environment_test(condition: &Unknown) -> bool {
-    const WORDS: &[&str] = &["dev", "prod", "env", "mode", "debug", "local", "host", "origin", "staging"];
+    const WORDS: &[&str] = &[
+        "dev",
+        "development",
+        "prod",
+        "production",
+        "env",
+        "environment",
+        "mode",
+        "debug",
+        "local",
+        "localhost",
+        "host",
+        "hostname",
+        "origin",
+        "staging",
+    ];
     let mut is_named = |source: &Unknown| {
         let name = if let Origin::Package(name) = source.origin() { name } else { source.name()? };
-        let name = name.to_lowercase();
-        WORDS.iter().any(|word| name.contains(word) && name != "localstorage" && name != "modelcontext").then_some(())
+        (name != "localStorage" && words_of(name).any(|word| WORDS.contains(&word.as_str()))).then_some(())
     };
     condition.find(&mut is_named).is_some()
 }

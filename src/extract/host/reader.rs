@@ -1,5 +1,6 @@
 //! Turns the arguments of a registration into a [`Tool`], converting them as WebIDL does.
 
+use crate::eval::Work;
 use crate::eval::{Evaluator, Item, Kind, ObjectId, Slot, Snapshot, Value};
 use crate::extract::host::origins;
 use crate::extract::libraries::{ExposurePlace, Library, Shape};
@@ -23,16 +24,19 @@ pub struct Read<'a> {
     pub object: Value<'a>,
     pub body: Value<'a>,
     /// The function without whose callers the name is only a default.
-    pub guessed_in: Option<Span>,
+    pub default_in: Option<Span>,
 }
 
-const STEPS_PER_KEPT_VALUE: usize = 3;
+/// The fields whose options make versions of a tool. The others are checked with all their options at once.
+const VERSIONED_KEYS: [&str; 4] = ["title", "description", "inputSchema", "annotations"];
+/// A field with more options than this is read by its longest, and counts as unknown.
+const MOST_VERSIONS: usize = 32;
 
-/// Which of a tool's several names is being read. Fields with as many options go with it.
+/// Which of a tool's several names, or else versions, is being read. Fields with as many options go with a name.
 #[derive(Clone, Copy)]
 struct Choice {
     index: usize,
-    of: usize,
+    names: usize,
 }
 
 impl<'a> Reader<'_, 'a> {
@@ -44,13 +48,13 @@ impl<'a> Reader<'_, 'a> {
             match option.object().filter(|&id| !matches!(self.evaluator.object(id).kind, Kind::Array(_))) {
                 Some(id) => {
                     let name = self.evaluator.slot(id, "name", given.span).value.present();
-                    let of = name.options().len();
-                    let is_stopgap = |index: &usize| of > 1 && name.options()[*index].truthiness() == Some(false);
-                    tools.extend(
-                        (0..of)
-                            .filter(|index| !is_stopgap(index))
-                            .map(|index| self.read_object(id, Choice { index, of })),
-                    );
+                    let names = name.options().len();
+                    let is_stopgap = |index: &usize| names > 1 && name.options()[*index].truthiness() == Some(false);
+                    let versions = |key| versions_of(&self.evaluator.slot(id, key, given.span).value);
+                    let count =
+                        if names > 1 { names } else { VERSIONED_KEYS.map(versions).into_iter().fold(1, usize::max) };
+                    let indexes = (0..count).filter(|index| !is_stopgap(index));
+                    tools.extend(indexes.map(|index| self.read_object(id, Choice { index, names })));
                 }
                 None if value.options().len() > 1 && option.truthiness() == Some(false) => {}
                 None => tools.push(self.read_other(option, given.span)),
@@ -71,7 +75,7 @@ impl<'a> Reader<'_, 'a> {
             None => self.wrong_type(&mut tool, "tool", &Item::one(*value, span), "one tool object"),
         }
         self.read_options(&mut tool, None);
-        Read { tool, object: *value, body: Value::Undefined, guessed_in: None }
+        Read { tool, object: *value, body: Value::Undefined, default_in: None }
     }
 
     fn read_object(&mut self, id: ObjectId, choice: Choice) -> Read<'a> {
@@ -117,18 +121,26 @@ impl<'a> Reader<'_, 'a> {
             self.evaluator.slots(&Value::Object(id)).into_iter().filter(|it| !is_read(it.key)).collect();
         tool.ignored_keys.extend(ignored_keys(self.evaluator, others, Place::Tool));
         let all_names = self.evaluator.slot(id, "name", definition).value;
-        let guessed_in = match all_names.as_cause(self.evaluator.arena, definition).explain().need {
-            Some(Need::Callers(function)) if choice.of > 1 => Some(function),
-            _ => None,
-        };
-        Read { tool, object: Value::Object(id), body, guessed_in }
+        let default_in = (choice.names > 1)
+            .then(|| all_names.as_cause(self.evaluator.arena, definition).explain().uncalled_function())
+            .flatten();
+        Read { tool, object: Value::Object(id), body, default_in }
     }
 
     fn field(&mut self, id: ObjectId, key: &'a str, choice: Choice) -> Item<'a> {
         let Slot { value, span, .. } = self.evaluator.slot(id, key, self.evaluator.object(id).span);
         let present = value.present();
         match present.options() {
-            options if choice.of > 1 && options.len() == choice.of => Item::one(options[choice.index], span),
+            options
+                if choice.names > 1
+                    && options.len() == choice.names
+                    && (key == "name" || options.iter().all(|it| it.unknown().is_none())) =>
+            {
+                Item::one(options[choice.index], span)
+            }
+            options if choice.names == 1 && VERSIONED_KEYS.contains(&key) && versions_of(&value) > 1 => {
+                Item::one(options[choice.index % options.len()], span)
+            }
             [_] if key == "name" && !value.is_nullish() => Item::one(present, span),
             _ => Item::one(value, span),
         }
@@ -157,8 +169,7 @@ impl<'a> Reader<'_, 'a> {
 
     fn read_schema(&mut self, tool: &mut Tool, id: ObjectId, choice: Choice) {
         if self.library.reads_fields {
-            let reason = "is made from the fields on the page".to_owned();
-            tool.input_schema = Field::Unknown(Gap { reason, span: tool.anchor, need: None, is_minor: true });
+            tool.input_schema = Field::Unknown(Gap::new("is made from the fields on the page", tool.anchor));
         }
         let Some(mut schema) = self.first_field(id, &self.library.schemas, choice) else { return };
         let is_native = self.library.modules.is_empty() && self.library.exposure == ExposurePlace::Options;
@@ -176,7 +187,7 @@ impl<'a> Reader<'_, 'a> {
             Some(Json { kind: JsonKind::Unknown(gap), .. }) => Field::Unknown(gap),
             Some(json) => Field::Known(json),
         };
-        self.evaluator.spend_on_each(snapshot.size, STEPS_PER_KEPT_VALUE);
+        self.evaluator.charge(Work::Kept(snapshot.size));
         tool.changed_values = snapshot.changed;
         let unserialisable =
             |(span, cause)| Fault { field: "inputSchema", span, kind: FaultKind::Unserialisable(cause) };
@@ -287,6 +298,12 @@ impl<'a> Reader<'_, 'a> {
             _ => "of another type".to_owned(),
         }
     }
+}
+
+/// How many versions of a tool the options of a field make. They make several only if each is known to be there.
+fn versions_of(field: &Value) -> usize {
+    let is_whole = |it: &Value| it.object().is_some() || it.exact().is_some_and(|text| !text.is_empty());
+    Some(field.options()).filter(|it| it.len() <= MOST_VERSIONS && it.iter().all(is_whole)).map_or(1, <[_]>::len)
 }
 
 /// Where a name is written. Of `shop_${action}`, that is the part which this tool does not share with others.

@@ -1,5 +1,6 @@
 //! Calls that register or remove tools: the browser's own and the libraries'.
 
+use crate::eval::Work;
 use crate::eval::{Condition, Evaluator, Invocation, Item, Kind, Origin, Reason, Slot, Unknown, Value};
 use crate::extract::api::is_tool_shaped;
 use crate::extract::behaviour::{Body, Registered};
@@ -10,10 +11,7 @@ use crate::extract::libraries::frameworks;
 use crate::extract::libraries::signal_form;
 use crate::extract::libraries::{BROWSER, Library, Shape, UNSEEN};
 use crate::extract::{Registration, RemovedUse};
-use crate::model::{Clash, RemovedApi, Source, Span, Tool, UnsupportedUse};
-
-/// What reading and keeping one tool counts as.
-const STEPS_PER_REGISTRATION: usize = 200;
+use crate::model::{Clash, FileId, Guess, RemovedApi, Source, Span, Tool, UnsupportedUse};
 
 /// How a tool reaches the browser.
 pub struct Route<'a> {
@@ -26,12 +24,19 @@ pub struct Route<'a> {
     pub obstacles: Vec<RemovedUse>,
     /// The project calls the browser's `registerTool` itself, and so must clean up after it.
     pub is_register_tool: bool,
+    /// As [`api::document_of`] gives it.
+    pub document: String,
+    pub guess: Option<Guess>,
 }
 
 impl<'a> Route<'a> {
+    pub fn new(library: &'a Library, source: Source, call: Span, options: Item<'a>) -> Self {
+        let (module, obstacles, document, guess) = Default::default();
+        Self { library, module, source, call, options, obstacles, is_register_tool: false, document, guess }
+    }
+
     fn of_library(library: &'a Library, module: String, call: Span, options: Item<'a>) -> Self {
-        let (module, obstacles) = (Some(module), Vec::new());
-        Self { library, module, source: Source::Script, call, options, obstacles, is_register_tool: false }
+        Self { module: Some(module), ..Self::new(library, Source::Script, call, options) }
     }
 }
 
@@ -41,7 +46,9 @@ impl<'a> Discovery<'a> {
             return self.register_with(evaluator, call, library, module);
         }
         if let Some(package) = call.callee.package()
-            && let Some(tools) = given_with_context(evaluator, call)
+            && (api::is_named_for_it(package) && self.plan.libraries().imported_as(package).next().is_none()
+                || call.arguments.iter().any(|it| api::context_of(&it.value).is_some()))
+            && let Some(tools) = given_tools(evaluator, call)
         {
             let options = Item::one(Value::Undefined, call.span);
             self.record_all(evaluator, &Route::of_library(&UNSEEN, package.to_owned(), call.span, options), &tools);
@@ -58,7 +65,14 @@ impl<'a> Discovery<'a> {
         if method != "registerTool" && removed_method.is_none() {
             return None;
         }
-        let context = api::context_of(receiver).or_else(|| self.likely_context(evaluator, call))?;
+        let Some(context) = api::context_of(receiver).or_else(|| self.likely_context(evaluator, call)) else {
+            // An MCP server's method takes the name first.
+            let may_be_tool = evaluator.type_of(&call.argument(0).value).is_none_or(|it| it == "object");
+            let is_untraced =
+                api::REGISTERING.contains(&method) && may_be_tool && call.arguments.len() <= 2 && !is_other_api(call);
+            self.state.borrow_mut().run.untraced.extend(is_untraced.then_some(call.span));
+            return None;
+        };
         let is_guarded = call.is_optional || is_guarded(evaluator);
         let used = removed_method.map(|api| UnsupportedUse { span: call.callee.span(), api });
         let tools = match method {
@@ -76,13 +90,11 @@ impl<'a> Discovery<'a> {
             obstacles = failed_tests(evaluator);
         }
         let route = Route {
-            library: &BROWSER,
-            module: None,
-            source: Source::Script,
-            call: call.span,
-            options: call.argument(1),
             obstacles,
             is_register_tool: method == "registerTool",
+            document: api::document_of(receiver),
+            guess: matches!(context, Context::Named(_)).then_some(Guess::Receiver(call.span)),
+            ..Route::new(&BROWSER, Source::Script, call.span, call.argument(1))
         };
         self.record_all(evaluator, &route, &tools);
         Some(evaluator.arena.unknown(Origin::Supplied(api::REGISTRATION), call.span))
@@ -95,12 +107,8 @@ impl<'a> Discovery<'a> {
         let has_execute = argument.object().is_some_and(|id| evaluator.object(id).properties.contains_key("execute"));
         let has_tools = argument.object().is_some_and(|id| evaluator.object(id).properties.contains_key("tools"));
         let is_named = call.callee.parent()?.name().is_some_and(|name| name.to_lowercase().contains("modelcontext"));
-        let is_other_api = call
-            .callee
-            .package()
-            .is_some_and(|it| it.starts_with("@modelcontextprotocol") || it.contains("mcp") || it == "vscode");
-        let is_about_it = !is_other_api && api::mentions_context(&self.plan.project().file(call.span.file));
-        (is_about_it && (has_execute || has_tools || is_named)).then_some(Context::Current)
+        let is_about_it = !is_other_api(call) && api::mentions_context(&self.plan.project().file(call.span.file));
+        (is_about_it && (has_execute || has_tools || is_named)).then_some(Context::Named(call.span))
     }
 
     fn register_with(
@@ -160,9 +168,10 @@ impl<'a> Discovery<'a> {
     }
 
     fn record(&self, evaluator: &mut Evaluator<'a>, route: &Route<'a>, read: Read<'a>, is_certain: bool) {
-        let Read { mut tool, object, body, guessed_in } = read;
+        let Read { mut tool, object, body, default_in } = read;
         tool.registrations.push(route.call);
         tool.wrapper.library = route.module.clone();
+        tool.guess = route.guess.or_else(|| self.guessed_import(&tool));
         self.compare_with_definition(evaluator, &mut tool, &object);
         let has_signal = !evaluator.get(&route.options.value, "signal", route.call).is_nullish();
         if route.is_register_tool {
@@ -174,7 +183,8 @@ impl<'a> Discovery<'a> {
         let formats = !evaluator.get(&object, "formatOutput", route.call).is_nullish();
         let (obstacles, body) =
             (route.obstacles.clone(), Body { function: body, object, wraps: route.library.wraps, formats });
-        self.record_plain(evaluator, tool, is_certain && !is_disabled && obstacles.is_empty(), guessed_in);
+        let document = (is_certain && !is_disabled && obstacles.is_empty()).then_some(route.document.as_str());
+        self.record_plain(evaluator, tool, document, default_in);
         let state = &mut *self.state.borrow_mut();
         let index = state.run.registrations.len() - 1;
         let registration = &mut state.run.registrations[index];
@@ -183,23 +193,33 @@ impl<'a> Discovery<'a> {
         (registration.obstacles, registration.has_signal) = (obstacles, has_signal);
     }
 
-    /// Adds a tool to the page. If it `is_certain` to be registered when this code runs, it takes its name or clashes.
+    /// The import that joins parts of a tool, if its file is only a guess.
+    fn guessed_import(&self, tool: &Tool) -> Option<Guess> {
+        let guessed = &self.state.borrow().guessed_files;
+        let origins = tool.exposures().iter().map(|it| it.origin.span);
+        let files: Vec<FileId> = tool.spans().into_iter().chain(origins).map(|it| it.file).collect();
+        let import = files.iter().find_map(|file| guessed.get(file))?;
+        files.iter().any(|&it| it != files[0]).then_some(Guess::Import(*import))
+    }
+
+    /// Adds a tool. If it is certain to be registered in a `document` when this code runs, it takes its name or clashes.
     pub fn record_plain(
         &self,
         evaluator: &mut Evaluator<'a>,
         mut tool: Tool,
-        is_certain: bool,
-        guessed_in: Option<Span>,
+        document: Option<&str>,
+        default_in: Option<Span>,
     ) {
-        evaluator.spend(STEPS_PER_REGISTRATION);
+        evaluator.charge(Work::Tool);
         let state = &mut *self.state.borrow_mut();
         let index = state.run.registrations.len();
         if state.found.insert((tool.anchor, tool.exact_name().map(str::to_owned))) {
             evaluator.note_progress();
         }
-        if let Some(name) = tool.exact_name().filter(|_| is_certain && !tool.is_refused()) {
-            let branch = evaluator.path().last().map(|branch| branch.id);
-            match state.holders.get(name).filter(|(_, held_in)| *held_in == branch) {
+        if let Some((document, name)) = document.zip(tool.exact_name()).filter(|_| !tool.is_refused()) {
+            let (key, branch) =
+                ((document.to_owned(), name.to_owned()), evaluator.path().next_back().map(|branch| branch.id));
+            match state.holders.get(&key).filter(|(_, held_in)| *held_in == branch) {
                 Some(&(holder, _)) => {
                     let holder = &state.run.registrations[holder].tool;
                     tool.clash = Some(Clash {
@@ -208,18 +228,22 @@ impl<'a> Discovery<'a> {
                         second: tool.registrations[0],
                     });
                 }
-                None => _ = state.holders.insert(name.to_owned(), (index, branch)),
+                None => _ = state.holders.insert(key, (index, branch)),
             }
         }
-        let is_tentative = evaluator.is_in_try() || !evaluator.path().is_empty();
+        let is_tentative = evaluator.is_in_try() || evaluator.path().next().is_some();
         let (obstacles, activation) = (Vec::new(), evaluator.activation());
         state.run.registrations.push(Registration {
             tool: tool.into(),
             obstacles,
             has_signal: false,
             is_tentative,
+            is_in_try: evaluator.is_in_try(),
             activation,
-            guessed_in,
+            default_in,
+            entered: evaluator.entered_function(),
+            is_by_writer: evaluator.runs_for_writes(),
+            waiting_call: evaluator.waiting_call(),
         });
     }
 
@@ -228,11 +252,14 @@ impl<'a> Discovery<'a> {
         let hook = evaluator.running_hook()?;
         let cleans_up = |span: Span| {
             let file = self.plan.project().file(span.file);
-            ["unregister", "clearContext", "dispose"].iter().any(|word| file.source.holds(word))
+            ["unregister", "unregisterTool", "clearContext", "dispose"]
+                .iter()
+                .any(|name| file.module().outline.mentions(name))
         };
-        let is_flag = |source: &Unknown| matches!(source.origin(), Origin::Opaque(Reason::Changes)).then_some(());
-        let runs_once =
-            evaluator.path().iter().any(|branch| branch.guard.cause().find(&mut |it| is_flag(it)).is_some());
+        let is_flag = |source: &Unknown| {
+            matches!(source.origin(), Origin::Opaque(Reason::Changes | Reason::Written(_))).then_some(())
+        };
+        let runs_once = evaluator.path().any(|branch| branch.guard.cause().find(&mut |it| is_flag(it)).is_some());
         // The root component lives as long as the page. React mounts even that one twice in development.
         let host = self.plan.project().file(hook.file);
         let is_root =
@@ -241,18 +268,23 @@ impl<'a> Discovery<'a> {
     }
 }
 
+fn is_other_api(call: &Invocation) -> bool {
+    call.callee
+        .package()
+        .is_some_and(|it| it.starts_with("@modelcontextprotocol") || it.contains("mcp") || it == "vscode")
+}
+
 /// The tests of removed features that the running code is behind.
 fn failed_tests(evaluator: &Evaluator) -> Vec<RemovedUse> {
-    let features = evaluator.path().iter().filter_map(|branch| match &branch.guard {
+    let features = evaluator.path().filter_map(|branch| match &branch.guard {
         Condition::Unexpected(feature) => api::removed_api(feature),
         _ => None,
     });
     features.take(1).map(|(api, span)| RemovedUse { used: UnsupportedUse { span, api }, is_guarded: true }).collect()
 }
 
-/// The tools among the arguments of a call that is also given `modelContext`.
-fn given_with_context<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Option<Vec<Item<'a>>> {
-    call.arguments.iter().find(|argument| api::context_of(&argument.value).is_some())?;
+/// The tools among the arguments of a call.
+fn given_tools<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Option<Vec<Item<'a>>> {
     let mut tools = call.arguments.to_vec();
     for list in call.arguments.iter().filter(|argument| argument.value.object().is_some()) {
         tools.extend(listed_tools(evaluator, list));

@@ -3,7 +3,8 @@
 use crate::eval::{Evaluator, Invocation, Item, Kind, Object, ObjectId, Origin, Reason, Rendered, Slot, Value};
 use crate::model::Span;
 
-/// Keys that no program can spell: they mark a Vue ref and hold a React context's value.
+/// Keys that no program can spell: they mark a Vue ref, and hold a React context's value and an Angular token's factory.
+const FACTORY: &str = "*factory";
 const REF: &str = "*ref";
 const PROVIDED: &str = "*provided";
 
@@ -30,6 +31,11 @@ pub fn call<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Opt
             }
             Value::Undefined
         }
+        // Without its setter, state never changes.
+        "useState" if (is_imported || call.callee.parent().is_some()) && evaluator.keeps_only_first_of(span) => {
+            let initial = if evaluator.is_callable(&first.value) { run(evaluator, &first.value) } else { first.value };
+            evaluator.array_of([initial], span)
+        }
         "useState" if is_imported || call.callee.parent().is_some() => {
             let initial =
                 if evaluator.is_worth_calling(&first.value) { run(evaluator, &first.value) } else { first.value };
@@ -53,6 +59,14 @@ pub fn call<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Opt
             Value::Object(props)
         }
         "unref" | "toValue" => unwrapped(evaluator, &first.value, span),
+        "InjectionToken" if call.is_new => {
+            let factory = evaluator.get(&call.argument(1).value, "factory", span);
+            evaluator.is_callable(&factory).then(|| evaluator.record([Slot::new(FACTORY, factory, span)], span))?
+        }
+        "inject" if first.value.object().is_some_and(|id| evaluator.object(id).properties.contains_key(FACTORY)) => {
+            let factory = evaluator.get(&first.value, FACTORY, span);
+            run(evaluator, &factory)
+        }
         "inject" => evaluator.is_worth_calling(&first.value).then(|| evaluator.instance(&first.value))??,
         "createContext" => {
             let context = evaluator.record([Slot::new(PROVIDED, Value::Undefined, span)], span);

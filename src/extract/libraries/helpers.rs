@@ -1,6 +1,9 @@
 //! Utility packages and platform classes that tools and their text pass through.
 
-use crate::eval::{Arena, Evaluator, Invocation, Kind, Slot, Str, Value};
+use url::{Url, quirks};
+
+use crate::eval::{Arena, Evaluator, Invocation, Item, Kind, Slot, Str, Value, Work};
+use crate::model::Span;
 
 pub fn call<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Option<Value<'a>> {
     let (first, span) = (call.argument(0).value, call.span);
@@ -28,11 +31,28 @@ pub fn call<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Opt
             let results = results.collect();
             Some(evaluator.array(results, span))
         }
-        "extend" | "assign" if is_utility() => {
-            call.arguments
-                .iter()
-                .skip(1)
-                .try_for_each(|source| first.object().map(|id| evaluator.copy_properties(id, &source.value, span)))?;
+        // jQuery's `extend(true, …)` goes deep.
+        "extend" if is_utility() && matches!(first, Value::True) => {
+            merge_all(evaluator, &call.arguments[1..], Merge::Deep, span)
+        }
+        "extend" | "assign" | "assignIn" if is_utility() => merge_all(evaluator, call.arguments, Merge::Shallow, span),
+        "merge" if is_utility() => merge_all(evaluator, call.arguments, Merge::Deep, span),
+        "defaults" if is_utility() => merge_all(evaluator, call.arguments, Merge::Defaults, span),
+        "defaultsDeep" if is_utility() => merge_all(evaluator, call.arguments, Merge::DeepDefaults, span),
+        "set" if is_utility() => {
+            let (path, value) = (call.argument(1).value, call.argument(2));
+            let path = evaluator.arena.keep_text(path.exact().filter(|it| !it.contains('['))?);
+            let (parents, key) = path.rsplit_once('.').unwrap_or(("", path));
+            let mut target = first;
+            for parent in parents.split('.').filter(|it| !it.is_empty()) {
+                target.object()?;
+                if evaluator.get(&target, parent, span).is_nullish() {
+                    let made = evaluator.record([], span);
+                    evaluator.set(&target, Slot::new(parent, made, span));
+                }
+                target = evaluator.get(&target, parent, span);
+            }
+            evaluator.set(&target, Slot::new(key, value.value, value.span));
             Some(first)
         }
         "once" | "debounce" | "throttle" | "memoize" | "cloneDeep" if is_utility() => Some(first),
@@ -51,24 +71,90 @@ pub fn call<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Opt
                 span,
             )?))
         }
-        "URL" if call.is_new && call.arguments.len() == 1 => {
-            let url = url::Url::parse(&first.exact()?).ok()?;
-            let id = evaluator.allocate(Kind::Plain, span);
-            evaluator.leave_open(id, call.result().unknown().copied());
-            let (origin, host) = (url.origin().ascii_serialization(), url.host_str()?);
-            for (key, text) in [("origin", origin.as_str()), ("hostname", host)] {
-                evaluator.define(id, Slot::new(key, evaluator.arena.text(text, span), span));
-            }
-            let to_string = evaluator.constant_function(call.result(), span);
-            evaluator.define(id, Slot::new("toString", to_string, span));
-            Some(Value::Object(id))
-        }
+        "URL" if call.is_new => url(evaluator, call),
         _ => None,
     }
 }
 
+fn url<'a>(evaluator: &mut Evaluator<'a>, call: &Invocation<'_, 'a>) -> Option<Value<'a>> {
+    let (address, span) = (call.argument(0).value, call.span);
+    let base = if call.arguments.len() > 1 { Some(Url::parse(&call.argument(1).value.exact()?).ok()?) } else { None };
+    let url = Url::options().base_url(base.as_ref()).parse(&address.exact()?).ok()?;
+    let id = evaluator.allocate(Kind::Plain, span);
+    evaluator.leave_open(id, call.result().unknown().copied());
+    let parts = [
+        ("origin", &*quirks::origin(&url)),
+        ("protocol", quirks::protocol(&url)),
+        ("host", quirks::host(&url)),
+        ("hostname", quirks::hostname(&url)),
+        ("port", quirks::port(&url)),
+        ("pathname", quirks::pathname(&url)),
+    ];
+    for (key, text) in parts {
+        evaluator.define(id, Slot::new(key, evaluator.arena.text(text, span), span));
+    }
+    // Code may go on to change the query, which is part of these.
+    let whole = evaluator.arena.text(url.as_str(), span);
+    let is_changed = evaluator.module_mentions(span.file, "searchParams");
+    let whole = if is_changed { call.result() } else { whole };
+    evaluator.define(id, Slot::new("href", whole, span));
+    let to_string = evaluator.constant_function(whole, span);
+    evaluator.define(id, Slot::new("toString", to_string, span));
+    Some(Value::Object(id))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Merge {
+    Shallow,
+    Deep,
+    Defaults,
+    DeepDefaults,
+}
+
+/// Copies the later arguments into the first.
+fn merge_all<'a>(evaluator: &mut Evaluator<'a>, arguments: &[Item<'a>], how: Merge, span: Span) -> Option<Value<'a>> {
+    let (target, sources) = arguments.split_first()?;
+    target.value.object()?;
+    sources.iter().for_each(|source| merge(evaluator, &target.value, &source.value, how, DEEPEST_MERGE, span));
+    Some(target.value)
+}
+
+const DEEPEST_MERGE: usize = 16;
+
+fn merge<'a>(
+    evaluator: &mut Evaluator<'a>,
+    target: &Value<'a>,
+    source: &Value<'a>,
+    how: Merge,
+    depth: usize,
+    span: Span,
+) {
+    let is_plain = |evaluator: &Evaluator<'a>, value: &Value<'a>| matches!(evaluator.kind(value), Some(Kind::Plain));
+    let is_whole = source.object().is_some_and(|id| evaluator.object(id).rest.is_none()) && is_plain(evaluator, source);
+    if let (Merge::Shallow, Some(id)) = (how, target.object()) {
+        return evaluator.copy_properties(id, source, span);
+    } else if source.is_nullish() {
+        return;
+    } else if !is_whole || depth == 0 || !evaluator.afford(Work::Step) {
+        return evaluator.hand_over(target, source.as_cause(evaluator.arena, span));
+    }
+    for slot in evaluator.slots(source).into_iter().filter(|it| !matches!(it.value, Value::Undefined)) {
+        let old = evaluator.get(target, slot.key, span);
+        if how != Merge::Defaults
+            && old.object().is_some()
+            && (slot.value.object().is_some() || slot.value.unknown().is_some())
+        {
+            merge(evaluator, &old, &slot.value, how, depth - 1, span);
+        } else if how == Merge::Deep || matches!(old, Value::Undefined) {
+            evaluator.set(target, slot);
+        } else if old.options().iter().any(|it| matches!(it, Value::Undefined) || it.unknown().is_some()) {
+            evaluator.set(target, Slot { value: evaluator.arena.union([old.present(), slot.value], None), ..slot });
+        }
+    }
+}
+
 /// The lines without their common indentation, joined by `joint`. On one line, all indentation goes.
-fn without_indentation<'a>(arena: &'a Arena, text: &Str<'a>, joint: &str, span: crate::model::Span) -> Option<Str<'a>> {
+fn without_indentation<'a>(arena: &'a Arena, text: &Str<'a>, joint: &str, span: Span) -> Option<Str<'a>> {
     let whole = text.exact()?;
     let indentation = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
     let common = whole.split('\n').skip(1).filter(|line| !line.trim().is_empty()).map(indentation).min().unwrap_or(0);

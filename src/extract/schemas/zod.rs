@@ -1,5 +1,6 @@
 //! Schemas written with zod 3 or 4. The evaluator keeps the chain of calls; this reads it as JSON Schema.
 
+use crate::eval::Work;
 use crate::eval::{Evaluator, Invocation, Item, Kind, ObjectId, Origin, Slot, Unknown, Value};
 use crate::model::Span;
 
@@ -60,7 +61,7 @@ fn is_schema(unknown: &Unknown) -> bool {
 impl<'a> Converter<'_, 'a> {
     fn convert(&mut self, value: &Value<'a>) -> Schema<'a> {
         self.depth += 1;
-        let is_allowed = self.depth < DEEPEST && self.evaluator.spend(16);
+        let is_allowed = self.depth < DEEPEST && self.evaluator.afford(Work::Link);
         let schema = value.unknown().filter(|it| is_allowed && is_zod(it)).and_then(|it| self.link(it));
         self.depth -= 1;
         schema.unwrap_or_else(|| Schema {

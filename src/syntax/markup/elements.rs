@@ -137,6 +137,9 @@ impl Document<'_> {
                     slot.kind = ExprKind::Element(element.into());
                 }
                 HoleKind::Value(Some(code)) => *slot = self.code(code),
+                HoleKind::Value(None) if self.prints_text && is_content => {
+                    slot.kind = ExprKind::Template([Expr::new(slot.span, ExprKind::Hole)].into())
+                }
                 HoleKind::Value(None) => {}
                 _ if !is_content => {}
                 kind => {

@@ -21,6 +21,8 @@ struct Document<'p> {
     holes: Vec<Hole>,
     flavour: Flavour,
     is_php: bool,
+    /// A hole between elements cannot print further elements.
+    prints_text: bool,
     statements: Vec<Stmt>,
     /// The part of a component file that runs once, and not for each instance.
     shared: &'p mut Vec<Stmt>,
@@ -30,6 +32,8 @@ struct Document<'p> {
 
 pub fn lower(lowerer: &mut Lowerer, text: &str, placement: Placement, flavour: Flavour) -> Vec<Stmt> {
     lowerer.placed(placement, |lowerer| {
+        let (prints_text, flavour) =
+            (flavour == Flavour::Angular, if flavour == Flavour::Angular { Flavour::Html } else { flavour });
         let matter = front_matter(text).filter(|_| flavour == Flavour::Astro);
         let markup = matter.as_ref().map_or(Cow::from(text), |code| blank_until(text, code.end + "---".len()).into());
         let holes = holes::find(&markup, flavour);
@@ -43,6 +47,7 @@ pub fn lower(lowerer: &mut Lowerer, text: &str, placement: Placement, flavour: F
                 text,
                 holes,
                 flavour,
+                prints_text,
                 is_php: text.contains("<?php"),
                 statements: Vec::new(),
                 shared: &mut shared,
@@ -124,6 +129,14 @@ impl Document<'_> {
         let value_of = |name| element.attribute(name).map(|attribute| attribute.value.trim().to_ascii_lowercase());
         let kind = value_of("type").unwrap_or_default();
         let is_code = kind.is_empty() || ["module", "script", "babel", "jsx"].iter().any(|it| kind.ends_with(it));
+        if let ("importmap", Some(Node::Text(_, range))) = (kind.as_str(), element.children.first()) {
+            let map: serde_json::Value =
+                serde_json::from_str(self.text.get(range.clone()).unwrap_or_default()).unwrap_or_default();
+            let entries = map["imports"].as_object().into_iter().flatten();
+            self.lowerer
+                .import_map
+                .extend(entries.filter_map(|(key, address)| Some((key.clone(), address.as_str()?.to_owned()))));
+        }
         if !is_code {
             return;
         }

@@ -44,7 +44,10 @@ impl Lowerer {
                 ExprKind::RegExp(RegExp { source, flags }.into())
             }
             Expression::StringLiteral(literal) => self.string_literal(literal, Escapes::Backslash).kind,
-            Expression::TemplateLiteral(template) => self.template(template),
+            Expression::TemplateLiteral(template) => self.template(template, Self::quasi),
+            Expression::TaggedTemplateExpression(tagged) if tagged.tag.is_specific_member_access("String", "raw") => {
+                self.template(&tagged.quasi, Self::raw_quasi)
+            }
             Expression::TaggedTemplateExpression(tagged) => self.tagged_template(tagged),
             Expression::Identifier(identifier) => self.variable(&identifier.name, span),
             Expression::ThisExpression(_) => ExprKind::This,
@@ -69,7 +72,11 @@ impl Lowerer {
             Expression::UnaryExpression(unary) => {
                 let names_module = ["module", "exports"].iter().any(|name| unary.argument.is_specific_id(name));
                 self.outline.is_universal |= names_module && unary.operator == UnaryOperator::Typeof;
-                ExprKind::Unary(unary_operator(unary.operator), Box::new(self.expr(&unary.argument)))
+                let operand = self.expr(&unary.argument);
+                if let (UnaryOperator::Delete, ExprKind::Access(access)) = (unary.operator, &operand.kind) {
+                    self.note_property_write(access, span);
+                }
+                ExprKind::Unary(unary_operator(unary.operator), Box::new(operand))
             }
             Expression::BinaryExpression(binary) if binary.operator == BinaryOperator::Addition => self.sum(binary),
             Expression::BinaryExpression(binary) => {
@@ -78,6 +85,9 @@ impl Lowerer {
             }
             Expression::LogicalExpression(logical) => {
                 let operands = [self.expr(&logical.left), self.expr(&logical.right)];
+                if logical.operator != LogicalOperator::And && matches!(operands[1].kind, ExprKind::Access(_)) {
+                    self.outline.fallbacks.push((operands[0].span.end, operands[1].span.start));
+                }
                 ExprKind::Logical(logical_operator(logical.operator), Box::new(operands))
             }
             Expression::ConditionalExpression(choice) => ExprKind::Conditional(Box::new(
@@ -131,7 +141,7 @@ impl Lowerer {
             self.mention(&literal.value, self.place(range.clone()));
         }
         self.note_string(&literal.value, self.place(range.clone()));
-        self.string(&literal.value, range, spelling, escapes)
+        self.string(&well_formed(&literal.value, literal.lone_surrogates), range, spelling, escapes)
     }
 
     fn note_string(&mut self, text: &str, span: Span) {
@@ -144,13 +154,24 @@ impl Lowerer {
         self.note_string(&quasi.value.raw, self.span(quasi.span));
         let (start, raw) = (quasi.span.start as usize, quasi.value.raw.as_str());
         let value = quasi.value.cooked.as_ref().map_or(raw, |cooked| cooked.as_str());
-        self.string(value, start - 1..quasi.span.end as usize + 1, (start, raw), Escapes::Backslash)
+        let value = well_formed(value, quasi.lone_surrogates);
+        self.string(&value, start - 1..quasi.span.end as usize + 1, (start, raw), Escapes::Backslash)
     }
 
-    fn template(&mut self, template: &ast::TemplateLiteral) -> ExprKind {
+    fn raw_quasi(&mut self, quasi: &ast::TemplateElement) -> Expr {
+        self.note_string(&quasi.value.raw, self.span(quasi.span));
+        let (start, raw) = (quasi.span.start as usize, quasi.value.raw.as_str());
+        self.string(raw, start - 1..quasi.span.end as usize + 1, (start, raw), Escapes::Backslash)
+    }
+
+    fn template(
+        &mut self,
+        template: &ast::TemplateLiteral,
+        text: fn(&mut Self, &ast::TemplateElement) -> Expr,
+    ) -> ExprKind {
         let mut parts = Vec::with_capacity(template.quasis.len() + template.expressions.len());
         for (index, quasi) in template.quasis.iter().enumerate() {
-            parts.push(self.quasi(quasi));
+            parts.push(text(self, quasi));
             parts.extend(template.expressions.get(index).map(|part| self.expr(part)));
         }
         ExprKind::Template(parts.into())
@@ -205,7 +226,7 @@ impl Lowerer {
         members.extend(object.properties.iter().filter_map(|property| self.property(property)));
         let keys = members.iter().filter_map(|member| match member {
             Member::Value(key, _) | Member::Getter(key, _) => key.fixed(),
-            Member::Spread(_) => None,
+            _ => None,
         });
         if keys.clone().any(|key| key.ends_with("description")) && !keys.clone().any(|key| key == "type") {
             self.outline.described_objects.push((self.place_of(span), keys.cloned().collect()));
@@ -228,7 +249,9 @@ impl Lowerer {
             _ => self.expr(&property.value),
         };
         match (property.kind, value) {
-            (ast::PropertyKind::Set, _) => None,
+            (ast::PropertyKind::Set, Expr { kind: ExprKind::Function(setter), .. }) => {
+                Some(Member::Setter(key, setter))
+            }
             (ast::PropertyKind::Get, Expr { kind: ExprKind::Function(getter), .. }) => {
                 Some(Member::Getter(key, getter))
             }
@@ -277,11 +300,16 @@ impl Lowerer {
     }
 
     fn call(&mut self, call: &ast::CallExpression) -> ExprKind {
+        let dropped_call = self.dropped_call;
         let callee = self.expr(&call.callee);
         if let ExprKind::Access(access) = &callee.kind
             && let Some(method) = access.key.fixed()
         {
             self.outline.method_calls.push((name_hash(method), self.span(call.span)));
+            if call.arguments.first().and_then(ast::Argument::as_expression).is_some_and(Expression::is_function) {
+                self.callback_list =
+                    self.place_read_by(&access.object).filter(|_| matches!(method.as_str(), "forEach" | "map"));
+            }
             if MUTATING_METHODS.contains(&method.as_str()) {
                 self.note_change(&access.object);
             }
@@ -290,7 +318,10 @@ impl Lowerer {
             Some(source) if call.callee.is_specific_id("require") => [self.specifier(source).into()].into(),
             _ => self.arguments(&call.arguments),
         };
-        ExprKind::Call(Box::new(Call { callee, arguments, is_new: false, optional: call.optional }))
+        let lowered = Call { callee, arguments, is_new: false, optional: call.optional };
+        self.dropped_call = dropped_call;
+        self.note_call_writes(&lowered, self.span(call.span));
+        ExprKind::Call(Box::new(lowered))
     }
 
     /// The argument of `import()` or `require()`.
@@ -319,6 +350,16 @@ impl Lowerer {
         };
         ExprKind::Assign(Box::new(Assign { target, operator, value }))
     }
+}
+
+/// The parser spells a lone surrogate as U+FFFD and four digits. The browser makes it one U+FFFD.
+fn well_formed(text: &str, has_lone_surrogates: bool) -> std::borrow::Cow<'_, str> {
+    if !has_lone_surrogates {
+        return text.into();
+    }
+    let mut parts = text.split(char::REPLACEMENT_CHARACTER);
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |done, part| format!("{done}\u{fffd}{}", part.get(4..).unwrap_or_default())).into()
 }
 
 fn is_props(expression: &Expression) -> bool {

@@ -17,6 +17,7 @@ impl Lowerer {
         Box::new(Function {
             name: function.id.as_ref().map(|id| id.name.as_str().into()),
             is_generator: function.generator,
+            is_async: function.r#async,
             binds_name: function.id.is_some() && function.is_expression(),
             ..lowered
         })
@@ -27,7 +28,7 @@ impl Lowerer {
             ast::ArrowFunctionBody::FunctionBody(body) => this.statements(&body.statements),
             expression => vec![Stmt::Return(this.expr(expression.to_expression()))],
         });
-        Box::new(Function { is_arrow: true, ..lowered })
+        Box::new(Function { is_arrow: true, is_async: arrow.r#async, ..lowered })
     }
 
     /// A Vue, Svelte or Astro file, as its default export.
@@ -57,16 +58,7 @@ impl Lowerer {
             is_field: false,
         };
         let (parameters, body) = ([props].into(), statements.into());
-        let function = Function {
-            span,
-            name: None,
-            parameters,
-            rest: None,
-            body,
-            is_arrow: true,
-            is_generator: false,
-            binds_name: false,
-        };
+        let function = Function { is_arrow: true, ..plain_function(span, parameters, body) };
         Stmt::Function(COMPONENT_BINDING.into(), Box::new(function))
     }
 
@@ -77,20 +69,25 @@ impl Lowerer {
         is_constructor: bool,
         body: impl FnOnce(&mut Self) -> Vec<Stmt>,
     ) -> Function {
+        let (list, first_write) = (self.callback_list.take(), self.outline.writes.len());
         let has_parameters = !parameters.is_empty();
         self.outline.reused_code.extend(has_parameters.then_some(span));
         let is_owners_own = self.functions.last().is_none_or(|outer| outer.owner != self.owner);
         self.functions
             .push(FunctionScope { owner: self.owner, ..FunctionScope::new(span.start..span.end, is_constructor) });
         let rest = parameters.rest.as_ref().map(|rest| self.binding(&rest.rest.argument).into());
-        let parameters = parameters.items.iter().map(|parameter| self.parameter(parameter)).collect();
+        let parameters: Box<[Parameter]> = parameters.items.iter().map(|parameter| self.parameter(parameter)).collect();
+        parameters.iter().for_each(|parameter| parameter.pattern.collect_names(&mut self.scope().parameters));
+        parameters.first().into_iter().for_each(|first| self.note_alias(&first.pattern, list.clone(), true));
         if let Some(owner) = self.owner.filter(|_| has_parameters && is_owners_own) {
             self.outline.definitions[owner as usize].takes_input = true;
         }
         let statements = body(self);
-        let hoisted = self.functions.pop().map(|scope| scope.hoisted.into()).unwrap_or_default();
-        let body = Block { hoisted, ..statements.into() };
-        Function { span, name: None, parameters, rest, body, is_arrow: false, is_generator: false, binds_name: false }
+        let FunctionScope { hoisted, changes_arguments, declared, .. } = self.functions.pop().unwrap_or_default();
+        let written = self.outline.writes[first_write..].iter().filter(|it| !it.is_local).map(|it| &it.root);
+        self.late_names.extend(written.filter(|root| declared.contains(*root)).cloned());
+        let body = Block { hoisted: hoisted.into(), ..statements.into() };
+        Function { rest, changes_arguments, ..plain_function(span, parameters, body) }
     }
 
     fn parameter(&mut self, parameter: &ast::FormalParameter) -> Parameter {
@@ -133,9 +130,26 @@ impl Lowerer {
                     let members = if field.r#static { &mut lowered.statics } else { &mut lowered.fields };
                     members.push(Member::Value(key, value));
                 }
+                ast::ClassElement::AccessorProperty(field) => {
+                    let key = self.key(&field.key);
+                    let value = self.optional_expr(field.value.as_ref(), key.span());
+                    if field.r#static { &mut lowered.statics } else { &mut lowered.fields }
+                        .push(Member::Value(key, value));
+                }
+                ast::ClassElement::StaticBlock(block) => {
+                    lowered.statics.push(Member::Block(self.statements(&block.body).into()))
+                }
                 _ => {}
             }
         }
+        // Static methods are there before any static field or block runs.
+        let is_method = |it: &Member| {
+            matches!(
+                it,
+                Member::Getter(..) | Member::Setter(..) | Member::Value(_, Expr { kind: ExprKind::Function(_), .. })
+            )
+        };
+        lowered.statics.sort_by_key(|member| !is_method(member));
         Box::new(lowered)
     }
 
@@ -153,9 +167,25 @@ impl Lowerer {
         let members = if method.r#static { &mut class.statics } else { &mut class.methods };
         match method.kind {
             ast::MethodDefinitionKind::Get => members.push(Member::Getter(key, function)),
-            ast::MethodDefinitionKind::Set => {}
+            ast::MethodDefinitionKind::Set => members.push(Member::Setter(key, function)),
             _ => members.push(Member::Value(key, Expr::new(function.span, ExprKind::Function(function)))),
         }
+    }
+}
+
+fn plain_function(span: Span, parameters: Box<[Parameter]>, body: Block) -> Function {
+    let (is_arrow, is_generator, is_async, changes_arguments, binds_name) = Default::default();
+    Function {
+        span,
+        name: None,
+        parameters,
+        rest: None,
+        body,
+        is_arrow,
+        is_generator,
+        is_async,
+        changes_arguments,
+        binds_name,
     }
 }
 

@@ -7,12 +7,13 @@ mod jsx;
 mod pattern;
 mod placement;
 mod statement;
+mod writes;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use oxc_allocator::Allocator;
-use oxc_parser::{ParseOptions, Parser};
+use oxc_parser::{ParseOptions, Parser, ParserReturn};
 use oxc_span::SourceType;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -36,6 +37,7 @@ pub struct Lowerer {
     pub exports: FxHashMap<Name, Export>,
     pub errors: Vec<Unreadable>,
     comments: Vec<Span>,
+    pub(super) import_map: Vec<(String, String)>,
     /// Whether [`HOLE`] in a name or a string stands for a value that a template fills in.
     pub has_holes: bool,
     is_component: bool,
@@ -46,13 +48,24 @@ pub struct Lowerer {
     /// The module, then each function that is being lowered.
     functions: Vec<FunctionScope>,
     reassigned: FxHashSet<Name>,
+    /// The call that the latest expression statement is made of.
+    dropped_call: Option<Span>,
+    /// The list whose elements the next function is given, as in `list.forEach((it) => …)`.
+    callback_list: Option<writes::Place>,
+    /// Variables of functions that were written to above their declaration.
+    late_names: FxHashSet<Name>,
     depth: usize,
 }
 
+#[derive(Default)]
 struct FunctionScope {
     range: Range<u32>,
     declared: FxHashSet<Name>,
     hoisted: Vec<Name>,
+    parameters: super::ir::Names,
+    /// Its variables that are other names for something.
+    aliases: FxHashMap<Name, writes::Place>,
+    changes_arguments: bool,
     is_constructor: bool,
     /// The definition that it belongs to.
     owner: Option<u32>,
@@ -60,7 +73,7 @@ struct FunctionScope {
 
 impl FunctionScope {
     fn new(range: Range<u32>, is_constructor: bool) -> Self {
-        Self { range, declared: FxHashSet::default(), hoisted: Vec::new(), is_constructor, owner: None }
+        Self { range, is_constructor, ..Self::default() }
     }
 }
 
@@ -73,6 +86,7 @@ impl Lowerer {
             exports: FxHashMap::default(),
             errors: Vec::new(),
             comments: Vec::new(),
+            import_map: Vec::new(),
             has_holes: false,
             is_component: false,
             script: Span::new(file, 0..0),
@@ -80,6 +94,9 @@ impl Lowerer {
             owner: None,
             functions: vec![FunctionScope::new(EVERYWHERE, false)],
             reassigned: FxHashSet::default(),
+            dropped_call: None,
+            callback_list: None,
+            late_names: FxHashSet::default(),
             depth: 0,
         }
     }
@@ -89,10 +106,13 @@ impl Lowerer {
         let imported = self.imports.iter().flat_map(|import| &import.bindings).map(|(local, _)| local);
         self.outline.import_uses = self.outline.uses_of(imported);
         self.outline.unstable_uses = self.outline.uses_of(self.reassigned.iter());
+        let is_imported = |name: &Name| self.imports.iter().flat_map(|it| &it.bindings).any(|(local, _)| local == name);
+        let is_defined = |name: &Name| self.functions[0].declared.contains(name) || self.late_names.contains(name);
+        writes::name_globals(&mut self.outline.writes, |name| is_defined(name) || is_imported(name));
         let declared = statements.iter().flat_map(Stmt::declared_names).cloned().collect();
         let body = Block { hoisted: std::mem::take(&mut self.scope().hoisted).into(), ..statements.into() };
-        let Self { file, imports, exports, outline, errors, comments, .. } = self;
-        Module { file, body, declared, imports, exports, outline, errors, comments }
+        let Self { file, imports, exports, outline, errors, comments, import_map, .. } = self;
+        Module { file, body, declared, imports, exports, outline, errors, comments, import_map }
     }
 
     /// The statements of one script. Only its first error is kept: the later ones tend to follow from it.
@@ -108,7 +128,7 @@ impl Lowerer {
                 return Vec::new();
             }
             let allocator = Lent::default();
-            let parsed = parser(&allocator, source, dialect).parse();
+            let parsed = parse(&allocator, source, dialect);
             if let Some(error) = parsed.diagnostics.errors().next() {
                 let label = error.labels.first().map(|label| (label.offset() as usize, label.len() as usize));
                 let (start, length) = label.unwrap_or_default();
@@ -120,6 +140,8 @@ impl Lowerer {
 
     fn program(&mut self, program: &oxc_ast::ast::Program) -> Vec<Stmt> {
         program.comments.iter().for_each(|it| self.comment(it.span.start as usize..it.span.end as usize));
+        self.outline.scripts.push(self.place(program.span.start as usize..program.span.end as usize));
+        self.outline.directives.extend(program.directives.iter().map(|it| it.directive.as_str().into()));
         self.statements(&program.body)
     }
 
@@ -130,7 +152,7 @@ impl Lowerer {
     /// Like [`Self::script`], but leaves no trace when the source does not parse.
     pub fn script_without_errors(&mut self, source: &str, placement: Placement, dialect: Dialect) -> Option<Vec<Stmt>> {
         let allocator = Lent::default();
-        let parsed = limits::check(source).is_none().then(|| parser(&allocator, source, dialect).parse())?;
+        let parsed = limits::check(source).is_none().then(|| parse(&allocator, source, dialect))?;
         self.script = placement.span(0..source.len());
         (!parsed.diagnostics.has_errors()).then(|| self.placed(placement, |it| it.program(&parsed.program)))
     }
@@ -139,7 +161,7 @@ impl Lowerer {
     pub fn embedded_expression(&mut self, source: &str, placement: Placement) -> Expr {
         self.placed(placement, |this| {
             let allocator = Lent::default();
-            let parsed = limits::check(source).is_none().then(|| parser(&allocator, source, Dialect::Tsx));
+            let parsed = limits::check(source).is_none().then(|| parser(&allocator, source, Dialect::Tsx, false));
             match parsed.map(Parser::parse_expression) {
                 Some(Ok(expression)) => this.expr(&expression),
                 _ => Expr::new(this.place(0..source.len()), ExprKind::Hole),
@@ -247,7 +269,20 @@ impl Lowerer {
     }
 }
 
-fn parser<'a>(allocator: &'a Allocator, source: &'a str, dialect: Dialect) -> Parser<'a> {
+fn parse<'a>(allocator: &'a Allocator, source: &'a str, dialect: Dialect) -> ParserReturn<'a> {
+    let parsed = parser(allocator, source, dialect, false).parse();
+    // Outside a module, `await (a).b()` would be a call of a function named `await`.
+    let may_await = !parsed.program.source_type.is_module()
+        && source
+            .match_indices("await")
+            .any(|(at, word)| source[at + word.len()..].trim_start().starts_with(['(', '[']));
+    may_await
+        .then(|| parser(allocator, source, dialect, true).parse())
+        .filter(|it| !it.diagnostics.has_errors())
+        .unwrap_or(parsed)
+}
+
+fn parser<'a>(allocator: &'a Allocator, source: &'a str, dialect: Dialect, is_module: bool) -> Parser<'a> {
     let source_type = match dialect {
         Dialect::JavaScript => SourceType::jsx(),
         Dialect::TypeScript => SourceType::ts(),
@@ -255,5 +290,10 @@ fn parser<'a>(allocator: &'a Allocator, source: &'a str, dialect: Dialect) -> Pa
         Dialect::Declarations => SourceType::d_ts(),
     };
     let options = ParseOptions { allow_return_outside_function: true, preserve_parens: false, ..Default::default() };
-    Parser::new(allocator, source, source_type.with_unambiguous(true)).with_options(options)
+    Parser::new(
+        allocator,
+        source,
+        if is_module { source_type.with_module(true) } else { source_type.with_unambiguous(true) },
+    )
+    .with_options(options)
 }

@@ -96,6 +96,7 @@ impl Lowerer {
             (.., Some(member)) => {
                 let access = self.access(member);
                 self.note_property_change(&access);
+                self.note_property_write(&access, access.object.span.to(access.key.span()));
                 Pattern::Access(access)
             }
             _ => Pattern::Ignore,
@@ -106,6 +107,7 @@ impl Lowerer {
         let (name, span) = (Name::from(identifier.name.as_str()), self.span(identifier.span));
         self.mention(&name, span);
         self.note_change(&Expr::new(span, ExprKind::Name(name.clone())));
+        self.note_assignment(&name, span);
         self.reassigned.insert(name.clone());
         Pattern::Name(name, span)
     }

@@ -23,7 +23,10 @@ impl Lowerer {
     fn statement(&mut self, statement: &Statement, out: &mut Vec<Stmt>) {
         let span = self.span(statement.span());
         let lowered = match statement {
-            Statement::ExpressionStatement(inner) => Stmt::Expr(self.expr(&inner.expression)),
+            Statement::ExpressionStatement(inner) => {
+                self.note_dropped_call(&inner.expression);
+                Stmt::Expr(self.expr(&inner.expression))
+            }
             Statement::BlockStatement(_) => Stmt::Block(self.block(statement)),
             Statement::IfStatement(choice) => {
                 let (test, then) = (self.expr(&choice.test), self.block(&choice.consequent));
@@ -101,7 +104,9 @@ impl Lowerer {
             }
             target => (self.assignment_target(target.to_assignment_target()), false),
         };
-        Stmt::Each(Box::new(Each { target, declares, over_keys, source: self.expr(source), body: self.block(body) }))
+        let source = self.expr(source);
+        self.note_alias(&target, self.place_read_by(&source).filter(|_| !over_keys), true);
+        Stmt::Each(Box::new(Each { target, declares, over_keys, source, body: self.block(body) }))
     }
 
     fn attempt(&mut self, attempt: &ast::TryStatement) -> Stmt {
@@ -111,7 +116,8 @@ impl Lowerer {
             (error, self.statements(&handler.body.body).into())
         });
         let finalizer = attempt.finalizer.as_ref().map(|block| self.statements(&block.body)).unwrap_or_default();
-        Stmt::Try(Box::new(Try { body, handler, finalizer: finalizer.into() }))
+        let handler_span = self.span(attempt.handler.as_ref().map_or(attempt.span, |it| it.span));
+        Stmt::Try(Box::new(Try { body, handler, handler_span, finalizer: finalizer.into() }))
     }
 
     fn declaration(&mut self, declaration: &ast::Declaration, out: &mut Vec<Stmt>) {
@@ -139,6 +145,10 @@ impl Lowerer {
             let mut names = Names::new();
             target.collect_names(&mut names);
             let value = variable.init.as_ref().map(|value| self.initialiser(value, &names, target.name()));
+            self.note_alias(&target, value.as_ref().and_then(|it| self.place_read_by(it)), false);
+            if let (Pattern::Array(items, None), Some(call)) = (&target, &value) {
+                self.outline.first_element_calls.extend((items.len() == 1).then_some(call.span));
+            }
             if kind == DeclarationKind::Var {
                 self.scope().hoisted.extend(names);
             }
@@ -184,9 +194,18 @@ impl Lowerer {
                 None => Expr::new(span, next.map_or(ExprKind::Opaque, ExprKind::Number)),
             };
             next = if let ExprKind::Number(number) = value.kind { Some(number + 1.0) } else { None };
-            Member::Value(Key::Fixed(member.id.static_name().as_str().into(), span), value)
+            // A numeric member also maps its number back to its name.
+            let name = member.id.static_name();
+            let reverse = next.map(|after| {
+                let text = ExprKind::String(crate::model::Literal::computed(&name, span));
+                Member::Value(
+                    Key::Computed(Expr::new(span, ExprKind::Number(after - 1.0)).into()),
+                    Expr::new(span, text),
+                )
+            });
+            [Member::Value(Key::Fixed(name.as_str().into(), span), value)].into_iter().chain(reverse)
         });
-        let object = ExprKind::Object(members.collect());
+        let object = ExprKind::Object(members.flatten().collect());
         Stmt::constant(self.declared_name(Some(&enumeration.id)), Expr::new(self.span(enumeration.span), object))
     }
 

@@ -1,0 +1,78 @@
+//! Imports of, and dependencies on, WebMCP packages that the table of libraries lacks.
+
+use rustc_hash::FxHashSet;
+
+use super::Leftover;
+use crate::discover::NAME;
+use crate::discover::search::Search;
+use crate::model::{Span, quote, words_of};
+use crate::project::{Target, package_name};
+use crate::syntax::ir::ImportKind;
+
+/// A package with one of these words in its name or path serves tools, and makes none.
+const TOOLLESS_WORDS: &[&str] = &[
+    "polyfill",
+    "types",
+    "evals",
+    "lint",
+    "eslint",
+    "transports",
+    "relay",
+    "devtools",
+    "test",
+    "testing",
+    "inspector",
+    "cli",
+];
+
+fn is_unknown(search: &Search, specifier: &str) -> bool {
+    crate::extract::api::is_named_for_it(specifier)
+        && !crate::extract::POLYFILLS.iter().any(|name| specifier.contains(name))
+        && !words_of(specifier).any(|word| TOOLLESS_WORDS.contains(&word.as_str()))
+        && !search.libraries.iter().flat_map(|it| &it.modules).any(|module| module == specifier)
+        && search.libraries.imported_as(specifier).next().is_none()
+}
+
+/// `registered` has the calls that were seen to register a tool.
+pub(super) fn unknown(search: &Search, registered: &FxHashSet<Span>) -> Vec<Leftover> {
+    let project = search.project;
+    let (mut leftovers, mut imported) = (Vec::new(), FxHashSet::default());
+    let registering: FxHashSet<_> = registered.iter().map(|it| it.file).collect();
+    for listed in project.listed.iter().filter(|it| it.mentions.has(NAME) && it.language.is_parsed_code()) {
+        let is_outside = |specifier: &str, kind| {
+            let is_code = kind == ImportKind::ScriptTag
+                || !specifier.contains(['?', '$']) && !specifier.ends_with("css") && !specifier.ends_with(".svg");
+            is_code
+                && is_unknown(search, specifier)
+                && matches!(project.resolve(&listed.path, specifier, kind), Target::Package | Target::Missing)
+        };
+        let outside: Vec<_> =
+            project.specifiers_in(&listed.path).filter(|&(specifier, kind)| is_outside(specifier, kind)).collect();
+        imported.extend(outside.iter().map(|it| package_name(it.0)));
+        let Some(file) = (!outside.is_empty()).then(|| project.open(&listed.path)) else { continue };
+        for import in file.module().imports.iter().filter(|it| is_outside(&it.specifier, it.kind)) {
+            let is_package = matches!(project.resolve(&file.path, &import.specifier, import.kind), Target::Package);
+            // Beside a registration, a script that is only loaded is most likely its polyfill.
+            if import.bindings.is_empty() && registering.contains(&file.id)
+                || !is_package
+                    && import.kind == ImportKind::ScriptTag
+                    && !import.specifier.contains("//")
+                    && !registered.is_empty()
+            {
+                continue;
+            }
+            let problem = if is_package { "is not a library that the linter knows" } else { "was not found" };
+            leftovers.push((import.span, format!("{} {problem}", quote(&import.specifier))));
+        }
+    }
+    for (path, name) in project
+        .dependencies()
+        .into_iter()
+        .filter(|(_, name)| is_unknown(search, name) && !imported.contains(name.as_str()))
+    {
+        let file = project.open(path);
+        let at = file.source.text.find(&format!("\"{name}\"")).map_or(0..0, |at| at..at + name.len() + 2);
+        leftovers.push((Span::new(file.id, at), format!("{} is not a library that the linter knows", quote(&name))));
+    }
+    leftovers
+}
