@@ -46,7 +46,7 @@ fn main() {
 
 /// From a change of a file's buffer to the reply to the next request, which comes after the diagnostics.
 fn edit(path: &Path) -> Option<Duration> {
-    let (text, uri) = (fs::read_to_string(path).ok()?, url::Url::from_file_path(path.canonicalize().ok()?).ok()?);
+    let (text, uri) = (fs::read_to_string(path).ok()?, url::Url::from_file_path(std::path::absolute(path).ok()?).ok()?);
     let mut server = Command::new(LINTER).arg("server").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().ok()?;
     let (mut input, mut output) = (server.stdin.take()?, BufReader::new(server.stdout.take()?));
     let mut exchange = |notice: Option<(&str, serde_json::Value)>, method: &str| {

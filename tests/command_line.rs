@@ -140,3 +140,44 @@ fn the_list_of_tools_lints_like_their_source() {
     let listed = Site::new([("list.json", site.run(&["tools", "--format", "json"]).stdout)]);
     assert_eq!(listed.rules(&["list.json"]), ["unresolved-tool".to_owned()].into());
 }
+
+#[test]
+fn verbose_accounts_for_each_mention() {
+    let tool = common::script("");
+    let site = Site::of(&format!(
+        "// modelContext is new\nif (document.modelContext) {{}}\n--- tools.js\n{tool}\n--- README.md\n`modelContext`\n\
+         --- page.pug\nform(toolname='a' tooldescription='b')"
+    ));
+    let stderr = site.run(&["--verbose"]).stderr;
+    assert_eq!(
+        Vec::from_iter(stderr.lines()),
+        [
+            "mention README.md:1: dismissed as documentation",
+            "mention main.js:1: dismissed as a comment",
+            "mention main.js:2: dismissed as a feature test, or other code that registers nothing",
+            "mention page.pug:1: has a finding",
+            "mention tools.js:1: part of a tool",
+        ]
+    );
+}
+
+#[test]
+fn a_guess_is_only_a_warning_and_is_counted_as_unresolved() {
+    let long = common::description_of(501);
+    let by_shape = format!(
+        "export const it = {{ name: 'get_a', {long} execute() {{}} }}; document.modelContext.registerTool(other);"
+    );
+    let by_name = format!(
+        "export const add = (modelContext) => modelContext.registerTool({{ name: 'get_a', {long} execute() {{}} }});"
+    );
+    let by_ending = format!(
+        "import {{ it }} from '@copy/shop/it'; document.modelContext.registerTool(it);\n--- far/copy/shop/it.js\nexport const it = {{ name: 'get_a', {long} execute() {{}} }};"
+    );
+    for (project, is_listed_as_guess) in [(by_shape, true), (by_name, false), (by_ending, false)] {
+        let site = Site::of(&project);
+        let report = site.report(&[]);
+        assert!(common::rules_of(&report).contains("long-description"), "{report}");
+        assert_eq!([&report["summary"]["errors"], &report["summary"]["unresolved"]], [0, 1], "{report}");
+        assert_eq!(site.tools()[0]["guessed"] == true, is_listed_as_guess);
+    }
+}

@@ -31,6 +31,16 @@ fn values() {
 }
 
 #[test]
+fn state_that_changes() {
+    check("changes");
+}
+
+#[test]
+fn mentions_that_are_not_tools() {
+    check("mentions");
+}
+
+#[test]
 fn routes_to_the_browser() {
     check("routes");
 }

@@ -207,7 +207,7 @@ pub struct Shared {
     /// When to use colours
     #[arg(long, value_enum, value_name = "WHEN", global = true, default_value_t)]
     pub color: ColorChoice,
-    /// Say what was left out, and why
+    /// Say what was left out and why, and what became of each mention of WebMCP
     #[arg(long, short, global = true)]
     pub verbose: bool,
 }

@@ -235,7 +235,7 @@ impl<'s> Search<'s> {
     /// Whether a file gets hold of `modelContext`, and has no word with which it could register anything.
     fn only_finds_context(&self, file: &File) -> bool {
         let mut words = api::REGISTERING.iter().copied().chain(self.libraries.mentions());
-        api::mentions_context(&file) && !words.any(|word| file.has_outside_comments(word))
+        api::mentions_context(file) && !words.any(|word| file.has_outside_comments(word))
     }
 
     pub(super) fn add_providers(&mut self, global: &str, files: impl IntoIterator<Item = FileId>) {

@@ -16,7 +16,7 @@ use crate::extract::Run;
 use crate::model::FileId;
 use crate::project::File;
 use crate::syntax::ir::{Export, Imported, Name};
-use crate::syntax::{GLOBAL_OBJECT, Write};
+use crate::syntax::{GLOBAL_OBJECT, Write, WriteKind};
 
 /// State that more files than this take part in is the application's own, and stays unknown.
 const MOST_WRITERS: usize = 32;
@@ -65,13 +65,20 @@ impl Search<'_> {
         }
         let writes = |(owner, names): (FileId, BTreeSet<Name>)| {
             let owner = self.project.file(owner);
+            let getters = &owner.module().outline.getters;
             let exported = owner.module().exports.iter().filter_map(|(exported, export)| match export {
-                Export::Local(local) if names.contains(local) => Some((exported.clone(), local.clone())),
+                Export::Local(local) if names.contains(getters.get(local).map_or(local, |it| &it.0)) => {
+                    Some((exported.clone(), local.clone()))
+                }
                 _ => None,
             });
             let mut writes = self.writes_through_globals(&owner, &names);
             self.add_writes_through_imports(&owner, &exported.collect(), &mut FxHashSet::default(), &mut writes);
-            writes.into_iter().map(|write| Write { owner: owner.id, ..write }).collect::<Vec<_>>()
+            let direct = writes.into_iter().filter_map(|write| match getters.get(&write.root) {
+                Some(getter) => write.through(getter),
+                None => Some(write),
+            });
+            direct.map(|write| Write { owner: owner.id, ..write }).collect::<Vec<_>>()
         };
         for write in names.into_par_iter().flat_map_iter(writes).collect::<Vec<_>>() {
             self.add_interest(write.owner, |it| it.writes.outside.push(write));
@@ -144,6 +151,7 @@ impl Search<'_> {
         let is_concerned = |write: &&Write| {
             let own_key = write.path.first().and_then(Option::as_deref);
             write.root == root
+                && write.kind != WriteKind::Binds
                 && key.zip(own_key).is_none_or(|(a, b)| a == b)
                 && !interest.writes.followed.contains(write)
         };

@@ -10,6 +10,7 @@ mod interpret;
 mod replay;
 mod schedule;
 mod slice;
+mod uncalled;
 mod unseen;
 mod value;
 

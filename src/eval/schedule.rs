@@ -8,11 +8,29 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::budget::{BYTES_PER_OBJECT, MOST_REPLAYS, Work};
 use super::interpret::scope::ScopeId;
 use super::{
-    ANY_ELEMENT, Condition, Evaluator, Item, Kind, ObjectId, Origin, PathCondition, Presence, Probe, Reason, Unknown,
-    Value,
+    ANY_ELEMENT, Condition, Evaluator, Item, ObjectId, Origin, PathCondition, Presence, Probe, Reason, Unknown, Value,
 };
 use crate::model::Span;
-use crate::syntax::ir::Function;
+
+/// These never call what they are given before they return.
+const SCHEDULERS: &[&str] = &[
+    "setTimeout",
+    "setInterval",
+    "queueMicrotask",
+    "requestAnimationFrame",
+    "requestIdleCallback",
+    "addEventListener",
+    "on",
+    "once",
+    "then",
+    "catch",
+    "finally",
+    "MutationObserver",
+    "IntersectionObserver",
+    "ResizeObserver",
+];
+/// These run the handlers that were added earlier.
+const TRIGGERS: &[&str] = &["dispatchEvent", "click", "requestSubmit", "emit", "trigger"];
 
 #[derive(Default)]
 pub(super) struct Schedule<'a> {
@@ -37,17 +55,17 @@ pub(super) struct Task<'a> {
     /// Tasks share an activation when one is certain to follow the other.
     pub activation: u32,
     /// The callback that a framework is certain to run, if the task is one or follows from one.
-    hook: Option<Span>,
+    pub hook: Option<Span>,
     /// The function that was entered without a caller, if the task is that or follows from it.
-    entered: Option<Span>,
+    pub entered: Option<Span>,
     /// It follows from a module that is run only for its writes.
     pub is_for_writes: bool,
     /// With a probe, every call and callback is followed, not only those in the slice.
     pub probe: Option<&'a dyn Probe<'a>>,
     /// 1 for a task that is run again, 2 for any that follows from one, and otherwise 0.
-    since_replay: u8,
+    pub since_replay: u8,
     /// The functions that led to it.
-    lineage: Rc<[Span]>,
+    pub lineage: Rc<[Span]>,
 }
 
 /// A call to make in a task of its own, under the conditions that held when it was queued.
@@ -60,7 +78,7 @@ pub(super) struct Job<'a> {
 }
 
 #[derive(Clone, Copy)]
-enum Cause<'a> {
+pub(super) enum Cause<'a> {
     /// A framework is certain to run it, with no arguments.
     Hook,
     /// This unread call may run it, any number of times.
@@ -71,13 +89,13 @@ enum Cause<'a> {
     Call(Value<'a>, &'a [Item<'a>]),
 }
 
-struct Uncalled {
-    function: ObjectId,
+pub(super) struct Uncalled {
+    pub function: ObjectId,
     module: usize,
     is_named: bool,
     /// The object that it is a method of.
-    home: Option<ObjectId>,
-    lineage: Rc<[Span]>,
+    pub home: Option<ObjectId>,
+    pub lineage: Rc<[Span]>,
 }
 
 impl Job<'_> {
@@ -119,7 +137,7 @@ impl<'a> Evaluator<'a> {
         self.schedule.task.probe.is_some()
     }
 
-    fn job(&self, function: Value<'a>, cause: Cause<'a>) -> Job<'a> {
+    pub(super) fn job(&self, function: Value<'a>, cause: Cause<'a>) -> Job<'a> {
         let since_replay = self.schedule.task.since_replay;
         Job {
             function,
@@ -137,6 +155,25 @@ impl<'a> Evaluator<'a> {
     pub fn defer(&mut self, function: Value<'a>, caller: Option<Unknown<'a>>) {
         let job = self.job(function, caller.map_or(Cause::Hook, Cause::Handler));
         if self.is_probing() { self.call_job(&job) } else { self.schedule.callbacks.push_back(job) }
+    }
+
+    /// Unread code may call back before it returns. That matters where a tool depends on what the callback writes.
+    pub(super) fn run_at_once(&mut self, name: &str, arguments: &[Item<'a>]) {
+        if TRIGGERS.contains(&name) {
+            self.note_unseen_code();
+        }
+        if !self.modules.follows_writes || self.is_probing() || SCHEDULERS.contains(&name) {
+            return;
+        }
+        let is_given = |job: &&Job| {
+            job.may_repeat() && (TRIGGERS.contains(&name) || arguments.iter().any(|it| it.value.is_same(&job.function)))
+        };
+        let jobs: Vec<Job> = self.schedule.callbacks.iter().filter(is_given).cloned().collect();
+        let activation = self.schedule.task.activation;
+        for job in jobs {
+            self.call_job(&job);
+        }
+        self.schedule.task.activation = activation;
     }
 
     /// Runs a call whose promise nothing awaits. What it writes after waiting may come later than the code that follows
@@ -274,7 +311,7 @@ impl<'a> Evaluator<'a> {
         self.object(function.options().iter().find_map(Value::object).unwrap_or(self.heap.globals)).span
     }
 
-    fn run_job(&mut self, job: &Job<'a>, guard: Option<Condition<'a>>) {
+    pub(super) fn run_job(&mut self, job: &Job<'a>, guard: Option<Condition<'a>>) {
         let lineage = job.task.lineage.iter().copied().chain([self.span_of(&job.function)]).collect();
         self.in_task(Task { lineage, ..job.task.clone() }, job.path.clone(), |this| {
             this.note_unseen_code();
@@ -309,101 +346,11 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn in_task(&mut self, task: Task<'a>, path: Vec<PathCondition<'a>>, run: impl FnOnce(&mut Self)) {
+    pub(super) fn in_task(&mut self, task: Task<'a>, path: Vec<PathCondition<'a>>, run: impl FnOnce(&mut Self)) {
         let task = Task { start: self.next_time(), ..task };
         let outer = (std::mem::replace(&mut self.schedule.task, task), std::mem::replace(&mut self.stack.path, path));
         self.awaited(true, run);
         (self.schedule.task, self.stack.path) = outer;
-    }
-
-    /// Calls a function with unknown arguments. A method is called on each class that inherits it.
-    fn enter(&mut self, uncalled: &Uncalled) {
-        let (id, span) = (uncalled.function, self.object(uncalled.function).span);
-        if self.object(id).was_called || uncalled.lineage.contains(&span) {
-            return;
-        }
-        let task = Task {
-            activation: self.heap.clock,
-            entered: Some(span),
-            lineage: uncalled.lineage.clone(),
-            ..Task::default()
-        };
-        self.in_task(task, Vec::new(), |this| {
-            let Kind::Function(function, scope) = this.object(id).kind else {
-                let guard = Some(Condition::Open(Value::Undefined.as_cause(self.arena, span)));
-                this.schedule.task.lineage = uncalled.lineage.iter().copied().chain([span]).collect();
-                this.note_unseen_code();
-                this.within(guard, |this| this.instance(&Value::Object(id)));
-                return;
-            };
-            let class = this.get(&uncalled.home.map_or(Value::Undefined, Value::Object), "constructor", span);
-            let subclasses = class.object().map(|class| this.leaves_under(class)).unwrap_or_default();
-            let classes = if subclasses.is_empty() {
-                vec![class]
-            } else {
-                subclasses.iter().copied().map(Value::Object).collect()
-            };
-            let receivers: Vec<Value> = classes.iter().map(|class| this.receiver(class, uncalled.home, span)).collect();
-            let arguments = this.arena.keep_all(&this.made_up_arguments(function, scope));
-            if !std::mem::replace(&mut this.object_mut(id).was_called, true) {
-                if !subclasses.is_empty() {
-                    this.coverage.called.insert(span);
-                    this.schedule.task.entered = None;
-                }
-                receivers
-                    .into_iter()
-                    .for_each(|it| this.run_job(&this.job(Value::Object(id), Cause::Entry(it, arguments)), None));
-            }
-        });
-    }
-
-    /// The classes that extend this one, directly or not, and that nothing extends.
-    fn leaves_under(&self, class: ObjectId) -> Vec<ObjectId> {
-        let (mut waiting, mut leaves) = (self.schedule.subclasses.get(&class).cloned().unwrap_or_default(), Vec::new());
-        while let Some(class) = waiting.pop() {
-            self.schedule.subclasses.get(&class).map_or_else(|| leaves.push(class), |inner| waiting.extend(inner));
-        }
-        leaves
-    }
-
-    fn receiver(&mut self, class: &Value<'a>, home: Option<ObjectId>, span: Span) -> Value<'a> {
-        self.instance(class).unwrap_or_else(|| {
-            // Whoever calls the method may have added to its object, as frameworks do.
-            let receiver = self.allocate(Kind::Plain, span);
-            (self.object_mut(receiver).prototype, self.object_mut(receiver).rest) =
-                (home, Some(self.arena.cause(Reason::Changes, span)));
-            Value::Object(receiver)
-        })
-    }
-
-    pub(super) fn made_up_arguments(&mut self, function: &'a Function, scope: ScopeId) -> Vec<Item<'a>> {
-        let arena = self.arena;
-        let unknown = |name: Option<&'a str>, type_name: Option<&'a str>, span| {
-            Unknown::new(
-                arena,
-                Origin::Parameter { function: function.span, name: name.unwrap_or("{…}"), type_name },
-                span,
-            )
-        };
-        let mut arguments = Vec::new();
-        for parameter in &function.parameters {
-            // A parameter whose type is a class in the slice gets an instance of it.
-            let type_name = parameter.type_name.as_deref();
-            let class = type_name
-                .filter(|name| self.instance_of(scope).slice.is_used(name) && self.variable(scope, name).is_some());
-            let class = class.map(|name| self.lookup(scope, name, parameter.span));
-            let instance = class.and_then(|class| self.instance(&class));
-            let name = parameter.pattern.name().map(|name| name.as_str());
-            arguments.push(Item::one(
-                instance.unwrap_or_else(|| unknown(name, type_name, parameter.span).into()),
-                parameter.span,
-            ));
-        }
-        if let Some(rest) = &function.rest {
-            let list = unknown(rest.name().map(|name| name.as_str()), None, function.span);
-            arguments.extend(self.items(&list.into(), function.span));
-        }
-        arguments
     }
 
     /// Calls `function` as an outside caller would at any later time, following everything that it does for at most
@@ -417,6 +364,7 @@ impl<'a> Evaluator<'a> {
         steps: usize,
     ) -> Option<Vec<Item<'a>>> {
         let span = self.object(function).span;
+        self.drop_unseen_elements();
         let (mut results, made) = (None, self.heap.objects.len() + self.heap.scopes.len());
         self.budget.renew(steps);
         self.in_task(Task { probe: Some(probe), ..Task::default() }, Vec::new(), |evaluator| {

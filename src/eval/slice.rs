@@ -106,7 +106,7 @@ impl Slice {
     /// Whether a write happens only where the evaluation sees it.
     pub fn runs(&self, write: &Write) -> bool {
         match write.function {
-            _ if write.span.file != write.owner => false,
+            _ if write.span.file != write.owner || write.kind == WriteKind::Binds => false,
             None => true,
             // Nothing outside can call a function that writes to the variables of another.
             Some(function) => {

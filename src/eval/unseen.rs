@@ -21,6 +21,7 @@ pub(super) struct Unseen<'a> {
     armed: Vec<usize>,
     /// Indexes of the watches of the global object, of which each module may have one.
     global_watches: Vec<usize>,
+    loosened_lists: Vec<ObjectId>,
     known: FxHashSet<(ObjectId, *const Write)>,
 }
 
@@ -93,7 +94,10 @@ impl<'a> Evaluator<'a> {
     pub(super) fn with_unseen_assignment(&self, value: Value<'a>, module: usize, name: &str, time: u32) -> Value<'a> {
         let writes =
             (time < self.unseen.latest).then(|| self.modules.loaded[module].slice.unseen_writes.get(name)).flatten();
-        match writes.into_iter().flatten().find(|it| it.kind == WriteKind::Assigns && it.path.is_empty()) {
+        match writes.into_iter().flatten().find(|it| {
+            it.path.is_empty()
+                && (it.kind == WriteKind::Assigns || it.kind == WriteKind::Binds && value.object().is_none())
+        }) {
             Some(write) => self.arena.union([value, self.arena.opaque(Reason::Written(write), write.span)], None),
             None => value,
         }
@@ -113,6 +117,18 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    /// The same for the elements that a list may have gained where it was handed over. Called before the first probe.
+    pub(super) fn drop_unseen_elements(&mut self) {
+        let is_unseen = |item: &Item| matches!(item.presence, Presence::Many(cause) if matches!(cause.origin(), Origin::Opaque(Reason::Written(it)) if it.kind == WriteKind::HandsOver));
+        for id in std::mem::take(&mut self.unseen.loosened_lists) {
+            if let Kind::Array(items) = &mut self.object_mut(id).kind
+                && !items.iter().all(is_unseen)
+            {
+                items.retain(|it| !is_unseen(it));
+            }
+        }
+    }
+
     fn apply_write(&mut self, id: ObjectId, write: &'a Write, path: &'a [Option<Name>], watch: usize) {
         self.heap.objects[id.0].watch = Some(watch);
         let cause = self.arena.cause(Reason::Written(write), write.span);
@@ -121,8 +137,12 @@ impl<'a> Evaluator<'a> {
             // What the platform and other scripts put on the global object is not known anyway.
             ([] | [None, ..], _) if id == self.heap.globals => {}
             ([], WriteKind::Mutates) => self.loosen(id, cause, 0),
-            ([], WriteKind::HandsOver) => self.loosen(id, cause, DEEPEST_HANDOVER),
-            ([Some(key)], WriteKind::Assigns)
+            ([], WriteKind::HandsOver | WriteKind::Binds) => self.loosen(id, cause, DEEPEST_HANDOVER),
+            // A template reads through a ref, whose one property holds the object.
+            ([Some(key), ..], WriteKind::Binds) if !self.object(id).properties.contains_key(key) => {
+                self.stored_objects(id, None).into_iter().for_each(|it| self.loosen(it, cause, DEEPEST_HANDOVER))
+            }
+            ([Some(key)], WriteKind::Assigns | WriteKind::Binds)
                 if id != self.heap.globals || self.object(id).properties.contains_key(key) =>
             {
                 self.add_option(id, key, cause.into())
@@ -163,7 +183,8 @@ impl<'a> Evaluator<'a> {
         let object = &mut self.heap.objects[id.0];
         match &mut object.kind {
             Kind::Array(items) | Kind::Set(items) if !items.iter().rev().any(|it| is_cause(it.presence.cause())) => {
-                items.push(element)
+                items.push(element);
+                self.unseen.loosened_lists.push(id);
             }
             Kind::Map(entries) if !entries.iter().rev().any(|(_, it)| is_cause(it.presence.cause())) => {
                 entries.push((cause.into(), element))

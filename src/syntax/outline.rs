@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 use std::ops::Range;
 
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::ir::Name;
 use crate::bloom::BloomFilter;
@@ -37,6 +37,8 @@ pub struct Outline {
     /// Variables and properties that a function changes although they outlive it.
     pub shared_state: FxHashSet<Name>,
     pub writes: Vec<Write>,
+    /// The top-level functions that give out a variable or a part of one, each with that variable and the keys.
+    pub getters: FxHashMap<Name, (Name, Path)>,
     /// For each `a ?? b` and `a || b` between two properties, where the first ends and the second starts.
     pub fallbacks: Vec<(u32, u32)>,
     /// The calls of whose result only the first element is taken, as in `const [a] = f()`.
@@ -51,6 +53,19 @@ pub struct Outline {
     pub(super) unstable_uses: Vec<u32>,
 }
 
+pub type Path = smallvec::SmallVec<[Option<Name>; 2]>;
+
+/// The key in a [`Path`] that stands for calling a function.
+pub(super) const RESULT: &str = "()";
+
+impl Write {
+    /// A write to the result of a getter, as one to the variable that the getter gives out.
+    pub fn through(&self, (root, start): &(Name, Path)) -> Option<Write> {
+        let rest = self.path.split_first().filter(|(first, _)| first.as_deref() == Some(RESULT))?.1;
+        Some(Write { root: root.clone(), path: start.iter().chain(rest).cloned().collect(), ..self.clone() })
+    }
+}
+
 /// A change to something that outlives the code which makes it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Write {
@@ -59,7 +74,7 @@ pub struct Write {
     /// A variable, `this` or [`GLOBAL_OBJECT`].
     pub root: Name,
     /// The keys that lead from the root to what is changed. One that is not known stands for any.
-    pub path: smallvec::SmallVec<[Option<Name>; 2]>,
+    pub path: Path,
     pub kind: WriteKind,
     pub span: Span,
     pub mention: Mention,
@@ -76,6 +91,8 @@ pub enum WriteKind {
     Mutates,
     /// Gives it to a function, which may change anything in it.
     HandsOver,
+    /// A template does, with a two-way binding or in a handler. That code is never run.
+    Binds,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -3,7 +3,7 @@
 //! A case in a text file starts with `=== what it shows`, then `tools:` and `rules:` lines, then its files as
 //! [`Site::of`] takes them. A tool is `name`, or `name=description`; `?` after the name says that a field is unknown. A
 //! missing line is not checked, and `rules:` lists every rule that fires. `TOOL(name)` stands for a clean read-only tool,
-//! and `REGISTER` for `document.modelContext.registerTool`.
+//! `REGISTER` for `document.modelContext.registerTool`, and `LONG` for a text that is over every budget but the output's.
 
 use std::fs;
 
@@ -41,7 +41,10 @@ fn expand(files: &str) -> String {
         let (name, rest) = part.split_once(')').expect("a closing bracket");
         format!("{done}{{ name: '{name}', description: 'Tells of {name}.', annotations: {{ readOnlyHint: true }}, execute: () => 1 }}{rest}")
     });
-    expanded.replace("REGISTER", "document.modelContext.registerTool")
+    expanded
+        .replace("REGISTER", "document.modelContext.registerTool")
+        .replace(" LONG", " 'x'.repeat(600)")
+        .replace("(LONG", "('x'.repeat(600)")
 }
 
 /// The lines of a `.jsonl` file in `fixtures/`.

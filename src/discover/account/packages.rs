@@ -7,7 +7,7 @@ use crate::discover::NAME;
 use crate::discover::search::Search;
 use crate::model::{Span, quote, words_of};
 use crate::project::{Target, package_name};
-use crate::syntax::ir::ImportKind;
+use crate::syntax::ir::{Import, ImportKind, Name};
 
 /// A package with one of these words in its name or path serves tools, and makes none.
 const TOOLLESS_WORDS: &[&str] = &[
@@ -50,7 +50,10 @@ pub(super) fn unknown(search: &Search, registered: &FxHashSet<Span>) -> Vec<Left
             project.specifiers_in(&listed.path).filter(|&(specifier, kind)| is_outside(specifier, kind)).collect();
         imported.extend(outside.iter().map(|it| package_name(it.0)));
         let Some(file) = (!outside.is_empty()).then(|| project.open(&listed.path)) else { continue };
-        for import in file.module().imports.iter().filter(|it| is_outside(&it.specifier, it.kind)) {
+        let module = file.module();
+        let is_value = |local: &Name| module.outline.mentions(local) || module.exports.contains_key(local);
+        let is_used = |import: &&Import| import.bindings.is_empty() || import.bindings.iter().any(|it| is_value(&it.0));
+        for import in module.imports.iter().filter(|it| is_outside(&it.specifier, it.kind)).filter(is_used) {
             let is_package = matches!(project.resolve(&file.path, &import.specifier, import.kind), Target::Package);
             // Beside a registration, a script that is only loaded is most likely its polyfill.
             if import.bindings.is_empty() && registering.contains(&file.id)

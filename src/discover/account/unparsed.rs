@@ -17,7 +17,7 @@ static PACKAGE_USE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?mi-u:{tag}|{import})")).expect("the pattern is valid")
 });
 static FORM_ATTRIBUTE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"^toolname["']?\s*(=|:|\(|,)"#).expect("the pattern is valid"));
+    LazyLock::new(|| Regex::new(r#"^tool(name|description)["']?\s*(=|:|\(|,)"#).expect("the pattern is valid"));
 
 pub fn uses_of_packages(project: &Project, file: &File) -> Vec<Range<usize>> {
     let uses =
@@ -51,7 +51,7 @@ fn makes_tool(text: &str, mention: &Range<usize>) -> bool {
     const NEAR: usize = 2_000;
     let near =
         &text[text.floor_char_boundary(mention.start.saturating_sub(1))..text.floor_char_boundary(mention.end + NEAR)];
-    FORM_ATTRIBUTE.is_match(&text[mention.start..]) && text.contains("tooldescription")
+    FORM_ATTRIBUTE.is_match(&text[mention.start..]) && text.contains("toolname") && text.contains("tooldescription")
         || near.starts_with("modelContext") && embedded::is_code(near)
 }
 

@@ -141,6 +141,7 @@ impl<'a> Evaluator<'a> {
                             [*receiver].into_iter().chain(arguments.iter().map(|it| it.value)).collect();
                         let result = Unknown::made_from(self.arena, sources, span);
                         this.give_callbacks_to(result, arguments);
+                        this.run_at_once(method, arguments);
                         result.into()
                     }
                 })
@@ -242,6 +243,7 @@ impl<'a> Evaluator<'a> {
         let result = call.result();
         self.may_throw();
         self.give_callbacks_to(result.as_cause(self.arena, call.span), call.arguments);
+        self.run_at_once(call.callee.name().unwrap_or_default(), call.arguments);
         result
     }
 

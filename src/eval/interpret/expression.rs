@@ -208,6 +208,12 @@ impl<'a> Evaluator<'a> {
                 if access.optional { Value::Undefined } else { self.arena.opaque(Reason::Changes, access.object.span) };
             return (base, value);
         }
+        if self.is_in_try()
+            && !access.optional
+            && base.unknown().is_some_and(|it| it.package().is_none() && self.host.expects(it) != Some(true))
+        {
+            self.may_throw();
+        }
         let value = match &access.key {
             Key::Fixed(key, _) => self.read_property(&base, key, span, scope),
             computed => match self.eval_key(computed, scope) {

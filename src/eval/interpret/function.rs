@@ -39,6 +39,12 @@ impl<'a> Evaluator<'a> {
                 let run = |it: &mut Self| it.awaited(true, |it| it.run_closure(id, this, arguments, span));
                 self.without_awaiting((Value::Object(id), this, arguments), span, run)
             }
+            // What follows a `yield` runs only if its caller asks for more.
+            Kind::Function(function, _) if function.is_generator && !self.is_probing() => {
+                self.until_interrupted(Condition::Waited, self.heap.clock + 1, span, |it| {
+                    it.run_closure(id, this, arguments, span)
+                })
+            }
             _ => self.run_closure(id, this, arguments, span),
         };
         self.stack.returns.truncate(earlier);
@@ -109,6 +115,7 @@ impl<'a> Evaluator<'a> {
         self.object_mut(id).was_called = false;
         self.coverage.abandoned.extend((!is_irrelevant).then_some(function.span));
         self.give_callbacks_to(cause, arguments);
+        self.run_at_once("", arguments);
         arguments.iter().filter(|_| function.changes_arguments).for_each(|it| self.hand_over(&it.value, cause));
     }
 
@@ -144,9 +151,7 @@ impl<'a> Evaluator<'a> {
 
     fn is_passed_over_by_probe(&mut self, function: &Function, arguments: &[Item<'a>], call: Span) -> bool {
         let is_unknown = |item: &Item| item.value.options().iter().any(|option| option.unknown().is_some());
-        // A callback that is given each element of a known list makes a part of the result each time.
-        let is_given_element = arguments.len() == 3 && arguments[1].value.number().is_some();
-        let is_uncertain = self.path().count() > 1 && !is_given_element || arguments.iter().any(is_unknown);
+        let is_uncertain = self.path().count() > 1 || arguments.iter().any(is_unknown);
         self.budget.has_seen_enough_of(function.span, is_uncertain) || self.is_declined(function, arguments, call)
     }
 
@@ -250,5 +255,6 @@ impl<'a> Evaluator<'a> {
         if let (Some(frame), Some(presence)) = (self.stack.frames.last_mut(), presence) {
             frame.yielded.extend(items.iter().map(|item| item.under(&presence)));
         }
+        self.interrupt(|guard| matches!(guard, Condition::Waited(_)));
     }
 }

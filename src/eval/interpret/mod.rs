@@ -6,6 +6,7 @@ pub(super) mod convert;
 pub(super) mod element;
 mod expression;
 pub(super) mod function;
+mod globals;
 pub(super) mod list;
 pub(super) mod module;
 mod narrowing;
@@ -21,6 +22,8 @@ use function::{Frame, Return};
 use path::PathCondition;
 
 /// The state of the running code, each list with the innermost last.
+use smallvec::SmallVec;
+
 #[derive(Default)]
 pub(super) struct Stack<'a> {
     pub frames: Vec<Frame<'a>>,
@@ -29,6 +32,8 @@ pub(super) struct Stack<'a> {
     /// What must hold for the running code to run.
     pub path: Vec<PathCondition<'a>>,
     pub open_tries: usize,
+    /// The variables that the running side of an `if` or a `try` has assigned.
+    assigned: Option<SmallVec<[(scope::ScopeId, &'a str); 4]>>,
     /// The code after the running expression waits for the promise that it gives.
     pub is_awaited: bool,
 }

@@ -1,4 +1,4 @@
-//! Loading modules on demand, their exports, and the globals that classic scripts share.
+//! Loading modules on demand, and their exports.
 
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::syntax::ir::{Export, Import, ImportKind, Imported, Module, Name};
 
 /// How a module comes to be run.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Role {
+pub(super) enum Role {
     Entry,
     Import,
     Script,
@@ -35,7 +35,7 @@ pub(in crate::eval) struct Modules<'a> {
 pub(in crate::eval) struct Instance<'a> {
     pub module: &'a Module,
     pub slice: &'a Slice,
-    scope: ScopeId,
+    pub(super) scope: ScopeId,
     /// When its top level ended, if it is not the entry.
     pub loaded_at: u32,
     /// What each specifier gave: a namespace, or an unknown.
@@ -43,7 +43,7 @@ pub(in crate::eval) struct Instance<'a> {
     /// Indexes of the imports that lead to a module which is run for its writes.
     writer_imports: Vec<usize>,
     /// CommonJS's `module`.
-    common: Option<Value<'a>>,
+    pub(super) common: Option<Value<'a>>,
     pub is_classic: bool,
     pub uses_arguments: bool,
     pub is_entry: bool,
@@ -119,7 +119,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The index of a module, which is run if it has not been.
-    fn load(&mut self, module: &Arc<Module>, role: Role) -> usize {
+    pub(super) fn load(&mut self, module: &Arc<Module>, role: Role) -> usize {
         if let Some(&index) = self.modules.by_file.get(&module.file) {
             return index;
         }
@@ -406,56 +406,5 @@ impl<'a> Evaluator<'a> {
         names.sort_unstable();
         names.dedup();
         names
-    }
-
-    pub(in crate::eval) fn global(&mut self, name: &'a str, span: Span) -> Value<'a> {
-        if let Some(value) = self.defined_global(name, span) {
-            return value;
-        }
-        let provided = self.host.provider(name, span.file).and_then(|provider| {
-            let index = self.load(&provider, Role::Script);
-            let exported = |this: &mut Self, name| this.export(index, name, span).filter(|value| !value.is_nullish());
-            self.defined_global(name, span).or_else(|| exported(self, name)).or_else(|| exported(self, "default"))
-        });
-        provided.unwrap_or_else(|| self.arena.unknown(Origin::Global(name), span))
-    }
-
-    /// The names that scripts have assigned on the global object.
-    pub fn assigned_globals(&self) -> impl Iterator<Item = (&str, Span)> {
-        self.object(self.heap.globals).properties.iter().map(|(name, property)| (name, property.key_span))
-    }
-
-    fn defined_global(&mut self, name: &'a str, span: Span) -> Option<Value<'a>> {
-        if self.object(self.heap.globals).properties.contains_key(name) {
-            let value = self.slot(self.heap.globals, name, span).value;
-            // Any script may change a global flag.
-            let is_flag = value.options().iter().all(|it| it.is_nullish() || it.is_boolean());
-            return Some(if is_flag {
-                self.arena.union([value, self.arena.opaque(Reason::Changes, span)], None)
-            } else {
-                value
-            });
-        }
-        let holder = self.classic_scope_with(name)?;
-        Some(self.lookup(holder, name, span))
-    }
-
-    fn classic_scope_with(&self, name: &str) -> Option<ScopeId> {
-        let mut scopes =
-            self.modules.loaded.iter().filter(|it| it.is_classic && it.common.is_none()).map(|it| it.scope);
-        scopes.find(|&scope| {
-            matches!(self.scope(scope).variables.get(name), Some(Variable::Set(_) | Variable::Pending(_)))
-        })
-    }
-
-    pub(in crate::eval) fn set_global(&mut self, slot: Slot<'a>) {
-        match self.classic_scope_with(slot.key) {
-            Some(holder) => self.assign_variable(holder, slot),
-            None => {
-                self.define(self.heap.globals, slot);
-                // Each module that was loaded earlier may write to the new global too.
-                self.rearm_global_writes();
-            }
-        }
     }
 }

@@ -1,9 +1,9 @@
 //! A test of a variable that holds one of several values leaves each branch only those that can take it. So after
-//! `if (text.length > 500) text = cut(text)`, the long text is gone.
+//! `if (text.length > 500) text = cut(text)`, the long text is gone. So is a value that both branches replace.
 
 use super::scope::{ScopeId, Variable};
 use crate::eval::budget::MOST_WRITES;
-use crate::eval::{Cell, Evaluator, Truth, Value};
+use crate::eval::{Cell, Evaluator, Slot, Truth, Unknown, Value};
 use crate::syntax::ir::{Expr, ExprKind, Key, Unary};
 
 /// Methods of strings and patterns that a test may call again without effect.
@@ -17,7 +17,42 @@ pub(super) struct Narrowing<'a> {
     values: [Value<'a>; 2],
 }
 
+/// What each variable that one side assigned holds at its end.
+pub(super) type Ending<'a> = Vec<(ScopeId, &'a str, Value<'a>)>;
+
 impl<'a> Evaluator<'a> {
+    pub(super) fn note_assigned(&mut self, holder: ScopeId, name: &'a str) {
+        let assigned =
+            self.stack.assigned.as_mut().filter(|it| it.len() < MOST_WRITES && !it.contains(&(holder, name)));
+        assigned.into_iter().for_each(|it| it.push((holder, name)));
+    }
+
+    /// Runs one of two sides.
+    pub(super) fn side<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> (T, Ending<'a>) {
+        let (outer, start) = (self.stack.assigned.replace(Default::default()), self.heap.clock);
+        let result = run(self);
+        let assigned = std::mem::replace(&mut self.stack.assigned, outer).unwrap_or_default();
+        let held = |(holder, name): (ScopeId, &'a str)| match self.scope(holder).variables.get(name) {
+            Some(Variable::Set(cell)) if self.scope(holder).born <= start => Some((holder, name, self.read_cell(cell))),
+            _ => None,
+        };
+        (result, assigned.into_iter().filter_map(held).collect())
+    }
+
+    /// A variable that both sides assigned no longer has its earlier value.
+    pub(super) fn join_sides(&mut self, [first, second]: [&Ending<'a>; 2], cause: Unknown<'a>) {
+        for &(holder, name, value) in first.iter().filter(|_| !second.is_empty()) {
+            if let Some((.., other)) =
+                second.iter().find(|it| (it.0, it.1) == (holder, name)).filter(|_| !self.is_probing())
+            {
+                self.assign_variable(
+                    holder,
+                    Slot::new(name, self.arena.union([value, *other], Some(cause)), cause.span()),
+                );
+            }
+        }
+    }
+
     /// Runs `run` for each side of a test that can be taken. It is told which, and says whether the side jumps away.
     pub(super) fn branch<T>(
         &mut self,

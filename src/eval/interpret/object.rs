@@ -328,6 +328,11 @@ impl<'a> Evaluator<'a> {
                 _ if !is_stored => {}
                 Value::Object(id) => this.set_own(*id, slot),
                 Value::Unknown(unknown) if is_global_object(unknown) => this.set_global(slot),
+                Value::Unknown(element)
+                    if slot.key.starts_with("on") && this.modules.follows_writes && !this.is_probing() =>
+                {
+                    this.give_callbacks_to(*element, &[Item::one(slot.value, slot.span)])
+                }
                 _ => {}
             });
         }
@@ -457,4 +462,11 @@ impl<'a> Evaluator<'a> {
 
 fn is_global_object(unknown: &Unknown) -> bool {
     matches!(unknown.global(), Some("window" | "globalThis" | "self" | "global" | "unsafeWindow"))
+}
+
+impl<'a> Object<'a> {
+    /// What its own properties hold. No getter is run.
+    pub fn values(&self) -> impl Iterator<Item = Value<'a>> {
+        self.properties.iter().map(|(_, it)| it.cell.value)
+    }
 }

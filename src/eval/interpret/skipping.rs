@@ -10,7 +10,11 @@ impl<'a> Evaluator<'a> {
     pub(super) fn is_dropped_call(&self, expr: &Expr, scope: ScopeId) -> bool {
         let call =
             if let ExprKind::Await(inner) | ExprKind::Unary(Unary::Void, inner) = &expr.kind { inner } else { expr };
-        matches!(call.kind, ExprKind::Call(_))
+        // `require("./a")` is there for its effects, as `import "./a"` is.
+        let is_load = |callee: &Expr| {
+            matches!(&callee.kind, ExprKind::Name(name) if name == "require") && self.instance_of(scope).slice.is_wanted
+        };
+        matches!(&call.kind, ExprKind::Call(call) if !is_load(&call.callee))
             && !self.is_probing()
             && !self.is_relevant(expr.span, scope)
             && !self.passes_object(expr, scope)

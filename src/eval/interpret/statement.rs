@@ -1,4 +1,5 @@
 use crate::eval::budget::{Allowance, LEAST_IDLE_STEPS, MOST_COUNTED_TURNS, MOST_UNCERTAIN_TURNS, Work};
+use crate::eval::interpret::narrowing::Ending;
 use crate::eval::interpret::scope::{Binding, ScopeId, Variable};
 use crate::eval::{Condition, Evaluator, Item, Kind, Presence, Reason, Truth, Unknown, Value};
 use crate::syntax::ir::*;
@@ -164,12 +165,18 @@ impl<'a> Evaluator<'a> {
     }
 
     fn run_if(&mut self, (test, then, otherwise): &'a (Expr, Block, Block), scope: ScopeId) -> Flow<'a> {
+        let mut endings: [Ending; 2] = Default::default();
         let (truth, [then, otherwise]) = self.branch(test, scope, |this, passes| {
-            let flow = this.run_block(if passes { then } else { otherwise }, scope);
+            let run = |this: &mut Self| this.run_block(if passes { then } else { otherwise }, scope);
+            let (flow, ending) = if otherwise.statements.is_empty() { (run(this), Vec::new()) } else { this.side(run) };
+            endings[usize::from(passes)] = if flow.ends || flow.jumps() { Vec::new() } else { ending };
             (flow, flow.ends && !flow.breaks)
         });
         match (truth, then, otherwise) {
-            (Truth::Open(condition), Some(then), Some(otherwise)) => then.join(&otherwise, &condition),
+            (Truth::Open(condition), Some(then), Some(otherwise)) => {
+                self.join_sides([&endings[1], &endings[0]], condition);
+                then.join(&otherwise, &condition)
+            }
             (Truth::Expected(outcome, feature), Some(then), Some(otherwise)) => {
                 let (mut expected, unexpected) = if outcome { (then, otherwise) } else { (otherwise, then) };
                 if expected.ends && !unexpected.ends {
@@ -321,8 +328,8 @@ impl<'a> Evaluator<'a> {
     fn run_try(&mut self, attempt: &'a Try, scope: ScopeId) -> Flow<'a> {
         let catches = usize::from(attempt.handler.is_some());
         self.stack.open_tries += catches;
-        let mut flow = match &attempt.handler {
-            None => self.run_block(&attempt.body, scope),
+        let (mut flow, completed) = match &attempt.handler {
+            None => (self.run_block(&attempt.body, scope), Vec::new()),
             Some((_, handler)) => {
                 // After a handler that leaves the function, the function's own variables have all of the body's writes.
                 let leaves = matches!(handler.statements.last(), Some(Stmt::Return(_) | Stmt::Throw))
@@ -331,7 +338,7 @@ impl<'a> Evaluator<'a> {
                 let floor =
                     if leaves && !self.is_relevant(attempt.handler_span, scope) { own } else { self.heap.clock + 1 };
                 self.until_interrupted(Condition::Survived, floor, attempt.handler_span.opening(), |this| {
-                    this.run_block(&attempt.body, scope)
+                    this.side(|this| this.run_block(&attempt.body, scope))
                 })
             }
         };
@@ -340,13 +347,16 @@ impl<'a> Evaluator<'a> {
             let cause = self.arena.cause(Reason::Interrupted, attempt.handler_span.opening());
             let thrown = Value::from(cause);
             let always_throws = flow.ends && !flow.jumps();
-            let handled = self.within((!always_throws).then_some(Condition::Open(cause)), |this| {
+            let (handled, recovered) = self.within((!always_throws).then_some(Condition::Open(cause)), |this| {
                 let scope = this.child_scope(scope);
                 if let Some(error) = error {
                     this.bind(error, Item::one(thrown, cause.span()), scope, Binding::Declare);
                 }
-                this.run_body(handler, scope)
+                this.side(|this| this.run_body(handler, scope))
             });
+            if [flow, handled].iter().all(|it| !it.ends && !it.jumps()) {
+                self.join_sides([&completed, &recovered], cause);
+            }
             if always_throws {
                 flow = handled;
             } else if flow.ends || handled.jumps() && self.is_relevant(attempt.handler_span, scope) {

@@ -219,7 +219,9 @@ impl<'a> Unknown<'a> {
             _ => "is computed in a way that is not followed".to_owned(),
         };
         // Following a write is of no use while the value is unknown for another reason too.
-        if let Origin::Opaque(Reason::Written(write)) = root.origin() {
+        if let Origin::Opaque(Reason::Written(write)) = root.origin()
+            && write.kind != crate::syntax::WriteKind::Binds
+        {
             let key = write.path.first().and_then(|key| Some(key.as_ref()?.to_string()));
             needs.push(Need::Writers { file: write.owner, root: write.root.to_string(), key });
         }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::dom::{Content, Dom, Node, NodeId};
 use super::parameter::{Object, is_space};
 use crate::eval::{Evaluator, Presence};
-use crate::model::{Entry, Form, Gap, Json, JsonKind, Label, Loss, Span, Text, quote};
+use crate::model::{Entry, Form, Gap, Json, JsonKind, Label, Loss, Span, Text};
 
 const LISTED: &[&str] = &["input", "select", "textarea", "button", "output", "fieldset"];
 const BUTTONS: &[&str] = &["submit", "reset", "button", "image"];
@@ -150,10 +150,11 @@ impl FormReader<'_, '_> {
         let holders = dom.descendants(self.form).chain([self.form]).filter(|&id| !is_text_only(id));
         let holders: Vec<&Node> = holders.map(|id| &dom.nodes[id]).collect();
         let is_component = |node: &&Node| node.is_opaque || node.tag.contains('-') || node.tag == "slot";
-        let component = holders.iter().copied().find(is_component).map(|node| {
-            let reason = format!("may be in the component {}, which is not read", quote(&node.tag));
-            Gap::new(reason, node.tag_span)
-        });
+        let component = holders
+            .iter()
+            .copied()
+            .find(is_component)
+            .map(|node| Gap::new("may be in this component, which is not read", node.tag_span));
         let mut contents = holders.iter().flat_map(|node| &node.content);
         let hole =
             contents.find_map(|content| if let Content::Unknown(it) = content { Some(it.explain()) } else { None });

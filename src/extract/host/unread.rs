@@ -1,7 +1,7 @@
 //! Calls into code that is not read. It may change what it is given, and may register tools of its own.
 
 use super::{Discovery, api, embedded};
-use crate::eval::{Evaluator, Invocation, Origin, Unknown};
+use crate::eval::{Evaluator, Invocation, Kind, Origin, Unknown, Value};
 use crate::extract::POLYFILLS;
 use crate::model::{quote, words_of};
 
@@ -87,7 +87,7 @@ impl<'a> Discovery<'a> {
             return;
         }
         let shown = || quote(call.callee_name.or(call.callee.name()).unwrap_or("a function"));
-        if call.arguments.iter().any(|it| api::context_of(&it.value).is_some()) {
+        if call.arguments.iter().any(|it| holds_context(evaluator, &it.value, true)) {
             unfollowed(format!("`modelContext` is given to {}, which is not read", shown()));
         }
         if call.arguments.iter().any(|it| embedded::holds_script(&it.value)) && !embedded::only_shows(call) {
@@ -101,6 +101,25 @@ impl<'a> Discovery<'a> {
             call.arguments.iter().for_each(|argument| evaluator.hand_over(&argument.value, cause));
         }
     }
+}
+
+/// Whether a value is `modelContext` or its way to register, or an object of options that has one.
+fn holds_context<'a>(evaluator: &Evaluator<'a>, value: &Value<'a>, looks_inside: bool) -> bool {
+    let is_method = |it: &Unknown| {
+        it.member().is_some_and(|(base, key)| api::REGISTERING.contains(&key) && api::context_of(base).is_some())
+    };
+    let is_bound = |it: &Unknown| {
+        it.parent().is_some_and(|bind| bind.name() == Some("bind") && bind.parent().is_some_and(is_method))
+    };
+    api::context_of(value).is_some()
+        || value.unknown().is_some_and(|it| is_method(it) || is_bound(it))
+        || match (evaluator.kind(value), value.object()) {
+            (Some(Kind::Bound(bound)), _) => bound.target.unknown().is_some_and(is_method),
+            (Some(Kind::Plain), Some(id)) if looks_inside => {
+                evaluator.object(id).values().any(|it| holds_context(evaluator, &it, false))
+            }
+            _ => false,
+        }
 }
 
 /// Whether a function is a package's or another script's, as opposed to the platform's or a callback.

@@ -69,6 +69,10 @@ impl Document<'_> {
         if attribute.name.contains(HOLE) {
             return self.templated_attribute(attribute, span, members);
         }
+        if let Some(place) = changed_place(attribute, self.text.get(attribute.value_range.clone()).unwrap_or_default())
+        {
+            self.lowerer.note_binding(place.split('.'), span);
+        }
         let bound = BINDING_PREFIXES.iter().find_map(|prefix| attribute.name.strip_prefix(prefix));
         let (name, value) = match bound {
             _ if attribute.name == "v-bind" => {
@@ -158,6 +162,27 @@ impl Document<'_> {
     fn code(&mut self, range: Range<usize>) -> Expr {
         let placement = self.lowerer.placement.shifted(range.start);
         self.lowerer.embedded_expression(self.text.get(range).unwrap_or_default(), placement)
+    }
+}
+
+/// What a two-way binding, or a handler of Vue's that is written in place, changes.
+fn changed_place<'t>(attribute: &'t Attribute, code: &'t str) -> Option<&'t str> {
+    let (name, code) = (attribute.name.as_str(), code.trim_start_matches(['{', ' ']));
+    let (place, rest) =
+        code.split_at(code.find(|c: char| !c.is_alphanumeric() && !"_$.".contains(c)).unwrap_or(code.len()));
+    let is_assigned = rest
+        .trim_start()
+        .trim_start_matches(['+', '|', '?'])
+        .strip_prefix('=')
+        .is_some_and(|it| !it.starts_with(['=', '>']));
+    match name.strip_prefix("bind:") {
+        Some(same) if place.is_empty() => Some(same),
+        Some(_) => Some(place),
+        None if name.starts_with("v-model") => Some(place),
+        None if name.starts_with('@') || name.starts_with("v-on:") => {
+            place.strip_suffix(".push").or(is_assigned.then_some(place))
+        }
+        None => None,
     }
 }
 

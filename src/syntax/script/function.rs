@@ -26,7 +26,10 @@ impl Lowerer {
     pub(super) fn arrow(&mut self, arrow: &ast::ArrowFunctionExpression) -> Box<Function> {
         let lowered = self.function_parts(self.span(arrow.span), &arrow.params, false, |this| match &arrow.body {
             ast::ArrowFunctionBody::FunctionBody(body) => this.statements(&body.statements),
-            expression => vec![Stmt::Return(this.expr(expression.to_expression()))],
+            expression => {
+                let value = this.expr(expression.to_expression());
+                vec![this.returning(value)]
+            }
         });
         Box::new(Function { is_arrow: true, is_async: arrow.r#async, ..lowered })
     }

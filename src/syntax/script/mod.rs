@@ -108,6 +108,11 @@ impl Lowerer {
         self.outline.unstable_uses = self.outline.uses_of(self.reassigned.iter());
         let is_imported = |name: &Name| self.imports.iter().flat_map(|it| &it.bindings).any(|(local, _)| local == name);
         let is_defined = |name: &Name| self.functions[0].declared.contains(name) || self.late_names.contains(name);
+        for write in self.outline.writes.iter_mut().filter(|it| !it.is_local) {
+            if let Some(direct) = self.outline.getters.get(&write.root).and_then(|getter| write.through(getter)) {
+                *write = direct;
+            }
+        }
         writes::name_globals(&mut self.outline.writes, |name| is_defined(name) || is_imported(name));
         let declared = statements.iter().flat_map(Stmt::declared_names).cloned().collect();
         let body = Block { hoisted: std::mem::take(&mut self.scope().hoisted).into(), ..statements.into() };

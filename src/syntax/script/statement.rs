@@ -46,7 +46,10 @@ impl Lowerer {
                 Stmt::Switch(subject.into(), cases.collect())
             }
             Statement::TryStatement(attempt) => self.attempt(attempt),
-            Statement::ReturnStatement(exit) => Stmt::Return(self.optional_expr(exit.argument.as_ref(), span)),
+            Statement::ReturnStatement(exit) => {
+                let value = self.optional_expr(exit.argument.as_ref(), span);
+                self.returning(value)
+            }
             Statement::ThrowStatement(_) => Stmt::Throw,
             Statement::BreakStatement(_) => Stmt::Break,
             Statement::ContinueStatement(_) => Stmt::Continue,

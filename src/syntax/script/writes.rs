@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 
 use super::Lowerer;
 use crate::model::Span;
-use crate::syntax::ir::{Call, Expr, ExprKind, Name, Pattern};
-use crate::syntax::outline::{GLOBAL_OBJECT, Write, WriteKind};
+use crate::syntax::ir::{Call, Expr, ExprKind, Name, Pattern, Stmt};
+use crate::syntax::outline::{GLOBAL_OBJECT, RESULT, Write, WriteKind};
 
 const MUTATING_METHODS: &[&str] = &[
     "push",
@@ -75,8 +75,40 @@ impl Lowerer {
                     _ => self.place_read_by(&access.object),
                 }
             }
+            ExprKind::Call(call)
+                if matches!(call.callee.kind, ExprKind::Name(_)) && call.arguments.is_empty() && !call.is_new =>
+            {
+                Some(self.place_read_by(&call.callee)?.child(Some(&RESULT.into())))
+            }
             _ => None,
         }
+    }
+
+    pub(super) fn returning(&mut self, value: Expr) -> Stmt {
+        let name = self
+            .owner
+            .filter(|_| self.functions.len() == 2)
+            .map(|it| self.outline.definitions[it as usize].name.clone());
+        let place = name.as_ref().and_then(|_| self.place_read_by(&value)).filter(|it| it.home == Some(0));
+        self.outline.getters.extend(name.zip(place).map(|(name, place)| (name, (place.root, place.path))));
+        Stmt::Return(value)
+    }
+
+    /// Notes that a template changes the place that `names` spell.
+    pub(in crate::syntax) fn note_binding<'n>(&mut self, mut names: impl Iterator<Item = &'n str>, span: Span) {
+        let Some(root) = names.next() else { return };
+        let (path, mention) = (names.map(|it| Some(it.into())).collect(), self.place_of(span));
+        let write = Write {
+            owner: self.file,
+            root: root.into(),
+            path,
+            kind: WriteKind::Binds,
+            span,
+            mention,
+            function: None,
+            is_local: true,
+        };
+        self.outline.writes.push(write);
     }
 
     /// Notes that the names in `pattern` stand for `place`, or for its elements.
@@ -156,7 +188,8 @@ impl Lowerer {
             function.changes_arguments = true;
         }
         // What a function does to its own variables happens if and when it is run.
-        if home == Some(innermost) || root == "this" && self.scope().is_constructor {
+        let is_result = path.first().is_some_and(|key| key.as_deref() == Some(RESULT));
+        if home == Some(innermost) && !(is_result && innermost == 0) || root == "this" && self.scope().is_constructor {
             return;
         }
         let function = (innermost > 0).then(|| {
