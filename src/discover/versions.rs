@@ -24,11 +24,11 @@ pub fn real_registrations<'v>(runs: &[&'v Run]) -> Vec<&'v Registration> {
     };
     let lacks_caller = |it: &Registration| {
         let mut awaited = it.tool.all_gaps().into_iter().filter_map(|gap| gap.uncalled_function()).chain(it.entered);
-        it.is_by_writer || awaited.any(|function| called.contains(&function))
+        awaited.any(|function| called.contains(&function))
     };
     let place = |it: &'v Registration| (it.tool.anchor, it.tool.registrations[0], it.tool.exact_name());
     let mut complete: FxHashMap<_, Vec<&Run>> = FxHashMap::default();
-    for (run, registration) in all().filter(|(_, it)| !lacks_caller(it) && !is_stand_in(it)) {
+    for (run, registration) in all().filter(|(_, it)| it.writer.is_none() && !lacks_caller(it) && !is_stand_in(it)) {
         complete.entry(place(registration)).or_default().push(run);
     }
     // A script that was run alone lacks the globals which its page gives it.
@@ -43,6 +43,11 @@ pub fn real_registrations<'v>(runs: &[&'v Run]) -> Vec<&'v Registration> {
         it.tool.all_gaps().iter().flat_map(|gap| &gap.needs).any(is_global)
             && complete.get(&place(it)).is_some_and(|runs| runs.iter().any(loads_it))
     };
+    let is_in_own_run = |it: &'v Registration| {
+        it.writer
+            .zip(complete.get(&place(it)))
+            .is_some_and(|(writer, runs)| runs.iter().any(|run| run.inputs.files[0] == writer))
+    };
     let is_misshapen = |it: &Registration| it.tool.faults.iter().any(|fault| fault.field == "tool");
     let working: FxHashSet<_> =
         all().filter(|(_, it)| !is_misshapen(it)).map(|(_, it)| it.tool.registrations[0].file).collect();
@@ -50,7 +55,10 @@ pub fn real_registrations<'v>(runs: &[&'v Run]) -> Vec<&'v Registration> {
     let is_other_signature =
         |it: &Registration| it.is_tentative && is_misshapen(it) && working.contains(&it.tool.registrations[0].file);
     let is_superseded = |run, it: &'v Registration| {
-        is_stand_in(it) || lacks_caller(it) && complete.contains_key(&place(it)) || lacks_page(run, it)
+        is_stand_in(it)
+            || lacks_caller(it) && complete.contains_key(&place(it))
+            || lacks_page(run, it)
+            || is_in_own_run(it)
     };
     let real = |run: &&'v Run| {
         first_attempts(run).filter(|it| !is_superseded(run, it) && !is_other_signature(it)).collect::<Vec<_>>()

@@ -57,7 +57,7 @@ pub struct Coverage {
     pub called: FxHashSet<Span>,
     /// The functions in the slice of which a call was abandoned.
     pub abandoned: FxHashSet<Span>,
-    /// The jobs that were run again, as [`Evaluator::waiting_call`] gives them.
+    /// The jobs whose first run is outdated by a later one, as [`Evaluator::waiting_call`] gives them.
     pub replayed: FxHashSet<usize>,
     /// The calls in the slice that were run.
     pub reached: FxHashSet<Span>,

@@ -14,6 +14,8 @@ use crate::model::Span;
 #[derive(Default)]
 pub(super) struct Replays<'a> {
     records: Vec<Record<'a>>,
+    /// How many of them there were when the program last waited.
+    before_wait: usize,
     /// Indexes of the records whose jobs are running.
     recording: Vec<usize>,
     /// For the hash of each variable and property, the records that read it.
@@ -29,6 +31,9 @@ struct Record<'a> {
     /// What is made after this time is the job's own.
     start: u32,
     is_stale: bool,
+    /// It went stale before the program next waited, so its first run saw a state that it never meets.
+    is_outdated: bool,
+    was_replayed: bool,
 }
 
 /// A variable or a property.
@@ -49,7 +54,7 @@ impl<'a> Evaluator<'a> {
         }
         let start = self.next_time();
         self.replays.recording.push(self.replays.records.len());
-        self.replays.records.push(Record { job, start, is_stale: false });
+        self.replays.records.push(Record { job, start, is_stale: false, is_outdated: false, was_replayed: false });
         let result = run(self);
         self.replays.recording.pop();
         result
@@ -74,8 +79,21 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    pub(super) fn note_written(&mut self, location: Location) {
-        let Replays { records, recording, readers, .. } = &mut self.replays;
+    /// The calls that are waiting may go on now.
+    pub(super) fn note_wait(&mut self) {
+        self.replays.before_wait = self.replays.records.len();
+    }
+
+    pub(super) fn note_written(&mut self, location: Location, born: u32) {
+        self.mark_readers(location);
+        // What a call writes after waiting may also come after a later write, which would hide it.
+        if self.waiting_call().is_some() {
+            self.note_read(location, born);
+        }
+    }
+
+    fn mark_readers(&mut self, location: Location) {
+        let Replays { records, recording, readers, before_wait, .. } = &mut self.replays;
         let Some(readers) = (!readers.is_empty()).then(|| readers.get_mut(&FxBuildHasher.hash_one(location))).flatten()
         else {
             return;
@@ -84,6 +102,7 @@ impl<'a> Evaluator<'a> {
         readers.retain(|&mut index| {
             let is_stale = !recording.contains(&index) || records[index].job.may_repeat();
             records[index].is_stale |= is_stale;
+            records[index].is_outdated |= is_stale && index >= *before_wait;
             !is_stale
         });
     }
@@ -132,10 +151,13 @@ impl<'a> Evaluator<'a> {
     /// The jobs that must run again.
     pub(super) fn take_stale_jobs(&mut self) -> Vec<Job<'a>> {
         let (mut stale, mut seen) = (Vec::new(), FxHashSet::default());
-        for (index, record) in self.replays.records.iter().enumerate() {
+        let Replays { records, recording, .. } = &mut self.replays;
+        for (index, record) in
+            records.iter_mut().enumerate().filter(|(index, it)| it.is_stale && !recording.contains(index))
+        {
+            self.coverage.replayed.extend(record.is_outdated.then_some(index));
             // A handler is given unknown values, so one replay of it stands for all.
-            if record.is_stale
-                && self.coverage.replayed.insert(index)
+            if !std::mem::replace(&mut record.was_replayed, true)
                 && record.job.handler().is_none_or(|it| seen.insert(it))
             {
                 stale.push(record.job.clone());

@@ -10,7 +10,7 @@ use super::interpret::scope::ScopeId;
 use super::{
     ANY_ELEMENT, Condition, Evaluator, Item, ObjectId, Origin, PathCondition, Presence, Probe, Reason, Unknown, Value,
 };
-use crate::model::Span;
+use crate::model::{FileId, Span};
 
 /// These never call what they are given before they return.
 const SCHEDULERS: &[&str] = &[
@@ -58,8 +58,8 @@ pub(super) struct Task<'a> {
     pub hook: Option<Span>,
     /// The function that was entered without a caller, if the task is that or follows from it.
     pub entered: Option<Span>,
-    /// It follows from a module that is run only for its writes.
-    pub is_for_writes: bool,
+    /// The module that it follows from, if that is run only for its writes.
+    pub writer: Option<FileId>,
     /// With a probe, every call and callback is followed, not only those in the slice.
     pub probe: Option<&'a dyn Probe<'a>>,
     /// 1 for a task that is run again, 2 for any that follows from one, and otherwise 0.
@@ -129,8 +129,8 @@ impl<'a> Evaluator<'a> {
         self.schedule.task.entered
     }
 
-    pub fn runs_for_writes(&self) -> bool {
-        self.schedule.task.is_for_writes
+    pub fn running_writer(&self) -> Option<FileId> {
+        self.schedule.task.writer
     }
 
     pub fn is_probing(&self) -> bool {
@@ -193,9 +193,17 @@ impl<'a> Evaluator<'a> {
     pub(super) fn wait(&mut self) {
         self.interrupt(|guard| matches!(guard, Condition::Waited(_)));
         self.note_unseen_code();
+        // A replay repeats the writes before the wait too, and must not take them for the latest.
+        for index in (0..self.stack.path.len()).filter(|_| self.schedule.task.since_replay == 1).collect::<Vec<_>>() {
+            self.stack.path[index].id = self.next_time();
+        }
         // Tasks are run again when they miss a write. The top level cannot be, so the writers go first.
-        if self.schedule.task.start == 0 && !self.has_waited() && self.modules.follows_writes {
-            self.run_callbacks();
+        if self.schedule.task.start == 0 && !self.has_waited() {
+            if self.modules.follows_writes {
+                self.run_callbacks();
+                self.take_stale_jobs().into_iter().for_each(|job| self.replay(job));
+            }
+            self.note_wait();
         }
     }
 

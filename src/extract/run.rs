@@ -80,8 +80,8 @@ pub struct Registration {
     pub default_in: Option<Span>,
     /// The function that was entered without a caller on the way to it.
     pub entered: Option<Span>,
-    /// A file that was run for its writes made it, and that file's own run knows better in what state.
-    pub is_by_writer: bool,
+    /// The file that made it, if that was run only for its writes. Its own run knows better in what state.
+    pub writer: Option<FileId>,
     /// The call that made it after waiting, and that may be run again.
     pub waiting_call: Option<usize>,
 }

@@ -62,16 +62,22 @@ fn missed(tools: &[Value], real: &[Value], fields: &[&str], is_resolved: bool) -
     })
 }
 
-#[test]
-fn whatever_node_registers_is_listed_or_unresolved() {
-    let programs = programs();
+fn registered_in_node(programs: &[Program]) -> Option<Vec<Value>> {
     let input = Site::new([("programs.json", json!({ "flags": FLAGS, "programs": programs }).to_string())]);
     let mut node = Command::new("node");
     node.args(["--experimental-vm-modules", "--no-warnings"]).arg(repository().join("tests/programs/run.mjs"));
-    let Ok(output) = node.arg(input.path().join("programs.json")).output() else {
+    let output = node.arg(input.path().join("programs.json")).output().ok()?;
+    Some(list(&Run::from(output).json()).to_vec())
+}
+
+#[test]
+fn whatever_node_registers_is_listed_or_unresolved() {
+    let programs = programs();
+    // Node.js never frees a module, and slows as they mount up.
+    let Some(registered) = programs.par_chunks(40).map(registered_in_node).collect::<Option<Vec<_>>>() else {
         return common::left_out("the comparison with Node.js, which is not installed");
     };
-    let registered = Run::from(output).json();
+    let registered = registered.concat();
     let check = |(program, real): (&Program, &Value)| {
         let site = Site::new(program.iter().cloned());
         let report = site.report(&[]);
@@ -81,7 +87,7 @@ fn whatever_node_registers_is_listed_or_unresolved() {
         let fault = missed(&site.tools(), list(real), &["name", "description", "exposedTo"], knows_names);
         (!rules_of(&report).contains(UNRESOLVED), fault.map(|fault| shown(program, fault)))
     };
-    let (resolved, faults): (Vec<bool>, Vec<_>) = programs.par_iter().zip(list(&registered)).map(check).unzip();
+    let (resolved, faults): (Vec<bool>, Vec<_>) = programs.par_iter().zip(&registered).map(check).unzip();
     let resolved = resolved.iter().filter(|it| **it).count();
     println!("{resolved} of {} programs have no {UNRESOLVED}", programs.len());
     assert_no_faults(faults.into_iter());

@@ -76,7 +76,7 @@ impl<'a> Evaluator<'a> {
                 let guard = (!is_certain)
                     .then(|| Condition::Open(self.arena.cause(Reason::Changes, Span::new(module.file, 0..0))));
                 self.schedule.task.activation = if is_certain { 0 } else { self.next_time() };
-                self.schedule.task.is_for_writes = !is_certain;
+                self.schedule.task.writer = (!is_certain).then_some(module.file);
                 self.within(guard, |this| this.instantiate(module.clone(), this.host.slice(module), Role::Entry));
             }
         }
@@ -126,12 +126,12 @@ impl<'a> Evaluator<'a> {
         let index = self.modules.loaded.len();
         self.modules.by_file.insert(module.file, index);
 
-        let is_for_writes = self.schedule.task.is_for_writes;
-        self.schedule.task.is_for_writes &= self.modules.entries.last() != Some(&module.file);
+        let writer = self.schedule.task.writer;
+        self.schedule.task.writer = writer.filter(|_| self.modules.entries.last() != Some(&module.file));
         self.with_own_steps(|this| {
             this.as_if_at(0, |this| this.instantiate(module.clone(), this.host.slice(module), role))
         });
-        self.schedule.task.is_for_writes = is_for_writes;
+        self.schedule.task.writer = writer;
         self.modules.loaded[index].loaded_at = self.next_time();
         index
     }

@@ -164,12 +164,12 @@ impl<'a> Evaluator<'a> {
         let object = self.object(id);
         let cell = self.written(|| object.properties.get(slot.key).map(|old| old.cell), object.born, slot.value);
         self.object_mut(id).properties.insert(slot.key, Property::of(&slot, cell));
-        self.note_written(Location::Property(id, slot.key));
+        self.note_written(Location::Property(id, slot.key), self.object(id).born);
         self.note_contents_written(id);
     }
 
     pub(in crate::eval) fn note_contents_written(&mut self, id: ObjectId) {
-        self.note_written(Location::Contents(id));
+        self.note_written(Location::Contents(id), self.object(id).born);
         self.rearm(id);
     }
 

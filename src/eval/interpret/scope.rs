@@ -232,7 +232,7 @@ impl<'a> Evaluator<'a> {
         self.note_change(born, || slot.key.to_string(), slot.span);
         let cell = self.written(|| old, born, slot.value);
         self.put(holder, slot.key, Variable::Set(cell));
-        self.note_written(Location::Variable(holder.0, slot.key));
+        self.note_written(Location::Variable(holder.0, slot.key), born);
         self.note_assigned(holder, slot.key);
         self.watch(self.scope(holder).module, slot.key, &slot.value, None);
     }

@@ -242,7 +242,7 @@ impl<'a> Discovery<'a> {
             activation,
             default_in,
             entered: evaluator.entered_function(),
-            is_by_writer: evaluator.runs_for_writes(),
+            writer: evaluator.running_writer(),
             waiting_call: evaluator.waiting_call(),
         });
     }

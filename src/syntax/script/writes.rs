@@ -178,6 +178,12 @@ impl Lowerer {
 
     pub(super) fn note_write(&mut self, place: Option<Place>, kind: WriteKind, span: Span) {
         let Some(Place { root, mut path, home }) = place else { return };
+        // A name at the top level may stand for a part of what another module or script owns.
+        let alias =
+            self.functions[0].aliases.get(&root).filter(|it| home == Some(0) && it.home.is_none() && it.root != "this");
+        if let Some(alias) = alias.filter(|_| kind != WriteKind::Assigns || !path.is_empty()) {
+            self.note_write(Some(path.iter().fold(alias.clone(), |place, key| place.child(key.as_ref()))), kind, span);
+        }
         let kind = if path.len() > LONGEST_PATH { WriteKind::HandsOver } else { kind };
         path.truncate(LONGEST_PATH);
         let innermost = self.functions.len() - 1;
