@@ -135,6 +135,8 @@ impl Work {
 pub(super) struct Budget {
     steps: usize,
     limit: usize,
+    /// By how much allowances have lowered the limit.
+    held_back: usize,
     /// What one step counts as.
     weight: usize,
     /// How many things the host has found, and the step at which it found the last.
@@ -154,6 +156,7 @@ impl Default for Budget {
         Self {
             steps: 0,
             limit: STEPS_PER_ENTRY,
+            held_back: 0,
             weight: 1,
             finds: 0,
             latest_find: 0,
@@ -239,6 +242,8 @@ impl<'a> Evaluator<'a> {
     pub(super) fn steps_of(&self, allowance: Allowance) -> usize {
         const MOST: usize = 100_000;
         match allowance {
+            // It may lead to a write that is followed, and so is no longer taken for unknown.
+            Allowance::DroppedCall if self.modules.follows_writes => MOST / 4,
             Allowance::DroppedCall => 900,
             Allowance::IrrelevantCall(_) if self.is_probing() => MOST,
             Allowance::IrrelevantCall(function) if self.budget.useful_calls.contains(&function) => MOST,
@@ -252,6 +257,7 @@ impl<'a> Evaluator<'a> {
         let held_back =
             allowance.map_or(0, |it| self.budget.limit.saturating_sub(self.budget.steps + self.steps_of(it)));
         self.budget.limit -= held_back;
+        self.budget.held_back += held_back;
         if let Some(Allowance::IrrelevantCall(function)) = allowance {
             self.budget.latest_calls.push_front(function);
             self.budget.latest_calls.truncate(CALLS_BEFORE_FIND);
@@ -260,20 +266,28 @@ impl<'a> Evaluator<'a> {
         let (sufficed, budget) = (self.has_steps(), &mut self.budget);
         // What was refused, such as an import, took no time. A long copy did, and must not be free to repeat.
         budget.steps = budget.steps.min(budget.limit + 1).max(budget.steps.saturating_sub(MOST_FORGIVEN_STEPS));
-        budget.limit += held_back;
+        (budget.limit, budget.held_back) = (budget.limit + held_back, budget.held_back - held_back);
         if !sufficed {
             self.note_unseen_code();
         }
         sufficed.then_some(result)
     }
 
+    /// Runs another task to which the running code gives way. That code's allowance does not bind it.
+    pub(super) fn beyond_allowance(&mut self, run: impl FnOnce(&mut Self)) {
+        let held_back = std::mem::take(&mut self.budget.held_back);
+        self.budget.limit += held_back;
+        run(self);
+        (self.budget.limit, self.budget.held_back) = (self.budget.limit - held_back, held_back);
+    }
+
     /// A module's top level runs once, whoever asks first, so it does not count against that caller's steps.
     pub(super) fn with_own_steps(&mut self, run: impl FnOnce(&mut Self)) {
-        let Budget { steps, limit, latest_find, .. } = self.budget;
-        self.budget.limit = steps + STEPS_PER_ENTRY / 10;
+        let Budget { steps, limit, latest_find, held_back, .. } = self.budget;
+        (self.budget.limit, self.budget.held_back) = (steps + STEPS_PER_ENTRY / 10, 0);
         run(self);
         let taken = self.budget.steps - steps;
-        self.budget.limit = limit + taken;
+        (self.budget.limit, self.budget.held_back) = (limit + taken, held_back);
         self.budget.latest_find = self.budget.latest_find.max(latest_find + taken / 2);
     }
 

@@ -170,9 +170,7 @@ impl<'a> Evaluator<'a> {
         };
         let jobs: Vec<Job> = self.schedule.callbacks.iter().filter(is_given).cloned().collect();
         let activation = self.schedule.task.activation;
-        for job in jobs {
-            self.call_job(&job);
-        }
+        jobs.iter().for_each(|job| self.beyond_allowance(|this| this.call_job(job)));
         self.schedule.task.activation = activation;
     }
 
@@ -200,8 +198,10 @@ impl<'a> Evaluator<'a> {
         // Tasks are run again when they miss a write. The top level cannot be, so the writers go first.
         if self.schedule.task.start == 0 && !self.has_waited() {
             if self.modules.follows_writes {
-                self.run_callbacks();
-                self.take_stale_jobs().into_iter().for_each(|job| self.replay(job));
+                self.beyond_allowance(|this| {
+                    this.run_callbacks();
+                    this.take_stale_jobs().into_iter().for_each(|job| this.replay(job));
+                });
             }
             self.note_wait();
         }

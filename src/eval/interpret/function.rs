@@ -94,7 +94,9 @@ impl<'a> Evaluator<'a> {
             if !self.is_probing() {
                 self.abandon(id, function, arguments, cause, is_irrelevant);
             }
-            if self.budget.finds() != finds {
+            let has_lost_writes =
+                !is_irrelevant && !self.is_probing() && self.instance_of(outer).slice.has_followed_writes;
+            if self.budget.finds() != finds || has_lost_writes {
                 self.note_stop(span);
             }
             cause.into()
