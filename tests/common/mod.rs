@@ -98,6 +98,7 @@ impl Site {
 
 impl Run {
     pub fn json(&self) -> Value {
+        assert!(!self.stderr.contains("internal error"), "{}", self.stderr);
         serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("no JSON: {}{}", self.stdout, self.stderr))
     }
 }

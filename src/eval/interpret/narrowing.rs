@@ -29,14 +29,14 @@ impl<'a> Evaluator<'a> {
 
     /// Runs one of two sides.
     pub(super) fn side<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> (T, Ending<'a>) {
-        let (outer, start) = (self.stack.assigned.replace(Default::default()), self.heap.clock);
+        let (outer, older_scopes) = (self.stack.assigned.replace(Default::default()), self.heap.scopes.len());
         let result = run(self);
         let assigned = std::mem::replace(&mut self.stack.assigned, outer).unwrap_or_default();
         let held = |(holder, name): (ScopeId, &'a str)| match self.scope(holder).variables.get(name) {
-            Some(Variable::Set(cell)) if self.scope(holder).born <= start => Some((holder, name, self.read_cell(cell))),
+            Some(Variable::Set(cell)) => Some((holder, name, self.read_cell(cell))),
             _ => None,
         };
-        (result, assigned.into_iter().filter_map(held).collect())
+        (result, assigned.into_iter().filter(|it| (it.0.0 as usize) < older_scopes).filter_map(held).collect())
     }
 
     /// A variable that both sides assigned no longer has its earlier value.
