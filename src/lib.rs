@@ -21,7 +21,6 @@ mod paths;
 mod project;
 mod report;
 mod rules;
-
 mod syntax;
 
 pub use cli::main;

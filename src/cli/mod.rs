@@ -15,8 +15,7 @@ use anstream::AutoStream;
 use clap::{ColorChoice, CommandFactory};
 use rayon::ThreadPool;
 
-use crate::config::{Config, Configs, Globs};
-use crate::config::{Level, Selector};
+use crate::config::{Config, Configs, Globs, Level, Selector};
 use crate::error::Error;
 use crate::lint::Analysis;
 use crate::model::escape_controls;

@@ -8,7 +8,6 @@ use serde::Deserialize;
 
 use super::{Budgets, Config, Globs, Level, Origins, Override, Selector};
 use crate::error::{Error, Place, suggestion};
-
 use crate::files::read_text;
 use crate::model::{Unit, origin_of, parse_origin, quote};
 

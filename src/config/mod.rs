@@ -10,7 +10,6 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use crate::cache::Cache;
 use crate::error::Error;
-
 use crate::model::Unit;
 use file::{BudgetChanges, Wrapper};
 pub use rules::{GROUPS, Level, Rule, Selector};

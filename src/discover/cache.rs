@@ -7,8 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::cache::Cache;
 use crate::discover::search::Interest;
 use crate::eval::Slice;
-use crate::extract::Inputs;
-use crate::extract::Run;
+use crate::extract::{Inputs, Run};
 use crate::model::FileId;
 
 /// A file is visited again when the search widens, and each of those runs is worth keeping.

@@ -8,8 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::discover::search::Search;
-use crate::extract::api;
-use crate::extract::{AUTO_IMPORTS, Run};
+use crate::extract::{AUTO_IMPORTS, Run, api};
 use crate::model::FileId;
 use crate::project::File;
 use crate::syntax::ir::{Module, Name};

@@ -9,8 +9,7 @@ use regex::Regex;
 use super::Analysis;
 use super::places::{Places, Replica};
 use crate::browser::{Call, Frame};
-use crate::config::Configs;
-use crate::config::{Level, Selector};
+use crate::config::{Configs, Level, Selector};
 use crate::model::{Behaviour, Effect, EffectKind, Output, Source, Span, Tool};
 use crate::project::{Overlays, Project};
 

@@ -12,8 +12,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::config::{Config, Configs, Settings};
-use crate::config::{Level, Rule, Selector};
+use crate::config::{Config, Configs, Level, Rule, Selector, Settings};
 use crate::discover::{self, RunCache};
 use crate::error::Error;
 use crate::model::{Accounted, FileId, Finding, Inventory, Severity, Span, Tool};

@@ -7,7 +7,6 @@ mod file;
 mod ignore_file;
 mod links;
 mod packages;
-
 mod resolve;
 mod scan;
 mod source;

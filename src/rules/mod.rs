@@ -2,15 +2,12 @@
 
 mod analysis;
 mod budgets;
-
 mod draft;
 mod forms;
 mod hints;
 mod intent;
-
 mod origins;
 mod registration;
-
 mod safety;
 mod schema;
 

@@ -2,8 +2,7 @@
 
 use crate::eval::budget::{LONGEST_PROTOTYPE_CHAIN, Work};
 use crate::eval::heap::names::{NameMap, Sought};
-use crate::eval::interpret::list::make_optional;
-use crate::eval::interpret::list::{count, elements, item_at};
+use crate::eval::interpret::list::{count, elements, item_at, make_optional};
 use crate::eval::interpret::scope::ScopeId;
 use crate::eval::replay::Location;
 use crate::eval::{ANY_ELEMENT, Cell, Condition, Evaluator, Item, Origin, Presence, Reason, Unknown, Value};

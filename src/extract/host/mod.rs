@@ -14,21 +14,17 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::eval::Work;
-use crate::extract::Inputs;
-use crate::extract::POLYFILLS;
-use crate::extract::behaviour;
 use crate::extract::behaviour::Prober;
 use crate::extract::host::reader::{Read, Reader};
 use crate::extract::libraries::UNSEEN;
-use crate::extract::{Plan, Registration, RemovedUse, Run, libraries};
+use crate::extract::{Inputs, POLYFILLS, Plan, Registration, RemovedUse, Run, behaviour, libraries};
 use api::Context;
-
-use crate::extract::libraries::frameworks;
 
 use crate::eval::{
     self, Arena, Condition, Evaluator, Invocation, Item, ObjectId, Origin, Rendered, Resolution, Slice, Slot, Unknown,
     Value,
 };
+use crate::extract::libraries::frameworks;
 use crate::model::{FileId, Guess, Literal, RemovedApi, Source, Span, Tool, Unreadable, UnsupportedUse};
 use crate::project::{File, Target};
 use crate::syntax::Language;

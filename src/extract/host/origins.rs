@@ -1,7 +1,6 @@
 //! Reads `exposedTo`.
 
-use crate::eval::Work;
-use crate::eval::{Evaluator, Kind, Origin, Unknown, Value};
+use crate::eval::{Evaluator, Kind, Origin, Unknown, Value, Work};
 use crate::extract::taint;
 use crate::model::{Exposure, Field, Span, Text, words_of};
 

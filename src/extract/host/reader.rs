@@ -1,7 +1,6 @@
 //! Turns the arguments of a registration into a [`Tool`], converting them as WebIDL does.
 
-use crate::eval::Work;
-use crate::eval::{Evaluator, Item, Kind, ObjectId, Slot, Snapshot, Value};
+use crate::eval::{Evaluator, Item, Kind, ObjectId, Slot, Snapshot, Value, Work};
 use crate::extract::host::origins;
 use crate::extract::libraries::{ExposurePlace, Library, Shape};
 use crate::extract::schemas::zod;

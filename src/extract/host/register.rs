@@ -1,15 +1,12 @@
 //! Calls that register or remove tools: the browser's own and the libraries'.
 
-use crate::eval::Work;
-use crate::eval::{Condition, Evaluator, Invocation, Item, Kind, Origin, Reason, Slot, Unknown, Value};
+use crate::eval::{Condition, Evaluator, Invocation, Item, Kind, Origin, Reason, Slot, Unknown, Value, Work};
 use crate::extract::api::is_tool_shaped;
 use crate::extract::behaviour::{Body, Registered};
 use crate::extract::host::api::{self, Context};
 use crate::extract::host::reader::{Read, Reader};
 use crate::extract::host::{Discovery, is_guarded, removed_context};
-use crate::extract::libraries::frameworks;
-use crate::extract::libraries::signal_form;
-use crate::extract::libraries::{BROWSER, Library, Shape, UNSEEN};
+use crate::extract::libraries::{BROWSER, Library, Shape, UNSEEN, frameworks, signal_form};
 use crate::extract::{Registration, RemovedUse};
 use crate::model::{Clash, FileId, Guess, RemovedApi, Source, Span, Tool, UnsupportedUse};
 

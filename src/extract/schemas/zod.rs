@@ -1,7 +1,6 @@
 //! Schemas written with zod 3 or 4. The evaluator keeps the chain of calls; this reads it as JSON Schema.
 
-use crate::eval::Work;
-use crate::eval::{Evaluator, Invocation, Item, Kind, ObjectId, Origin, Slot, Unknown, Value};
+use crate::eval::{Evaluator, Invocation, Item, Kind, ObjectId, Origin, Slot, Unknown, Value, Work};
 use crate::model::Span;
 
 /// How many calls may chain and nest in one schema.
