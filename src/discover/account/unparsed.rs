@@ -57,20 +57,22 @@ fn makes_tool(text: &str, mention: &Range<usize>) -> bool {
 
 /// Why a mention in a language that is not read is harmless, or else why it is not.
 pub fn in_other_language(file: &File, mention: Range<usize>) -> Result<&'static str, String> {
-    let (text, extension) = (file.source.text.as_str(), file.path.extension().unwrap_or_default().to_string_lossy());
-    let line = text[..mention.start].rsplit('\n').next().unwrap_or_default().trim_start();
+    let (text, extension) =
+        (file.source.text.as_str(), file.path.extension().unwrap_or_default().to_string_lossy().to_lowercase());
+    let lines = || text[..mention.start].rsplit(['\n', '\r']);
+    let line = lines().next().unwrap_or_default().trim_start();
     let is_test = || {
         words_of(&file.path.file_stem().unwrap_or_default().to_string_lossy())
             .any(|it| matches!(it.as_str(), "test" | "tests" | "spec" | "conftest"))
     };
     if matches!(&*extension, "md" | "mdx") {
         // Markdown may hold a page's own HTML, which starts a line and is outside the fences.
-        let before = &text[..mention.start];
         let is_fenced =
-            before.lines().filter(|it| ["```", "~~~"].iter().any(|fence| it.trim_start().starts_with(fence))).count()
-                % 2
-                == 1;
-        let is_open = |tag: &str| before.rfind(&format!("\n<{tag}")) > before.rfind(&format!("</{tag}"));
+            lines().filter(|it| ["```", "~~~"].iter().any(|fence| it.trim_start().starts_with(fence))).count() % 2 == 1;
+        let is_open = |tag: &str| {
+            let (start, end) = (format!("<{tag}"), format!("</{tag}"));
+            lines().take_while(|line| !line.contains(&end)).any(|line| line.starts_with(&start))
+        };
         if is_fenced || !(is_open("form") || is_open("script")) || names_package(text, &mention) {
             return Ok("documentation");
         }
