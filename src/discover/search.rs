@@ -81,7 +81,6 @@ impl<'s> Search<'s> {
         );
         relevant.iter().for_each(|seed| self.add_interest(seed.id, |interest| interest.is_entry = true));
         // What a form is given from outside matters only if something in it turns out to be unknown.
-
         let extent = |file: &File| if self.only_finds_context(file) { Extent::Context } else { Extent::Slice };
         self.follow_to_importers(
             relevant.iter().filter(|seed| !is_form_only(seed)).map(|seed| (seed.id, extent(seed))).collect(),
@@ -120,10 +119,16 @@ impl<'s> Search<'s> {
         widened: &mut FxHashSet<FileId>,
         sought: &mut FxHashSet<(Need, FileId)>,
     ) {
-        let (mut open, mut globals) = (Vec::new(), Vec::new());
+        let (mut open, mut globals, mut followed) = (Vec::new(), Vec::new(), FxHashSet::default());
         for (file, run) in fresh {
             for need in run.registrations.iter().flat_map(|it| it.tool.all_gaps()).flat_map(|gap| &gap.needs) {
                 match need {
+                    // These are taken up in every round, since further writers may be found later.
+                    Need::Writers { file: owner, root, key } => {
+                        if followed.insert(need) {
+                            self.follow_writes(*owner, root, key.as_deref());
+                        }
+                    }
                     _ if !sought.insert((need.clone(), file.id)) => {}
                     Need::Callers(function) => {
                         if self.writers.is_companion(function.file) {
@@ -135,11 +140,6 @@ impl<'s> Search<'s> {
                         );
                     }
                     Need::Global(name) => globals.push((name.into(), file.id)),
-                    Need::Writers { file: owner, root, key } => {
-                        // Further writers may be found later.
-                        sought.remove(&(need.clone(), file.id));
-                        self.follow_writes(*owner, root, key.as_deref());
-                    }
                 }
             }
             let unresolved = run.registrations.iter().filter(|it| it.tool.is_unresolved());

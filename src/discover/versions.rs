@@ -66,20 +66,28 @@ pub fn real_registrations<'v>(runs: &[&'v Run]) -> Vec<&'v Registration> {
     runs.iter().flat_map(real).collect()
 }
 
-/// Leaves out the other spellings of a tool that a wrapper tries for other browsers, once it has tried Chrome's.
+/// Leaves out the other spellings of a tool that a wrapper tries for other browsers, once it has tried Chrome's. One with
+/// another description or with origins of its own is no mere spelling.
 fn first_attempts(run: &Run) -> impl Iterator<Item = &Registration> {
-    let mut well_formed: FxHashMap<Result<&str, Option<Span>>, Span> = FxHashMap::default();
+    let mut attempts: FxHashMap<Result<&str, Option<Span>>, &Tool> = FxHashMap::default();
     run.registrations.iter().filter(move |Registration { tool, is_in_try, .. }| {
-        let (name, call) = (tool.exact_name().ok_or(tool.name.text_gap().map(|gap| gap.span)), tool.registrations[0]);
+        if !is_in_try {
+            return true;
+        }
+        let name = tool.exact_name().ok_or(tool.name.text_gap().map(|gap| gap.span));
         let is_well_formed = tool.faults.is_empty() && tool.ignored_keys.is_empty();
-        let first = if is_well_formed {
-            Some(*well_formed.entry(name).or_insert(call))
-        } else {
-            well_formed.get(&name).copied()
+        let first =
+            if is_well_formed { Some(*attempts.entry(name).or_insert(tool)) } else { attempts.get(&name).copied() };
+        let is_spelling_of = |first: &Tool| {
+            let (earlier, call) = (first.registrations[0], tool.registrations[0]);
+            let [description, first_description] =
+                [&**tool, first].map(|it| it.description.known().map(|text| &text.value));
+            earlier != call
+                && earlier.file == call.file
+                && description == first_description
+                && (tool.exposures().is_empty() || tool.exposed_to == first.exposed_to)
         };
-        !is_in_try
-            || is_well_formed && !tool.is_unresolved()
-            || first.is_none_or(|first| first == call || first.file != call.file)
+        is_well_formed && !tool.is_unresolved() || !first.is_some_and(is_spelling_of)
     })
 }
 

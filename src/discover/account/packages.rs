@@ -29,7 +29,6 @@ fn is_unknown(search: &Search, specifier: &str) -> bool {
     crate::extract::api::is_named_for_it(specifier)
         && !crate::extract::POLYFILLS.iter().any(|name| specifier.contains(name))
         && !words_of(specifier).any(|word| TOOLLESS_WORDS.contains(&word.as_str()))
-        && !search.libraries.iter().flat_map(|it| &it.modules).any(|module| module == specifier)
         && search.libraries.imported_as(specifier).next().is_none()
 }
 
@@ -37,7 +36,7 @@ fn is_unknown(search: &Search, specifier: &str) -> bool {
 pub(super) fn unknown(search: &Search, registered: &FxHashSet<Span>) -> Vec<Leftover> {
     let project = search.project;
     let (mut leftovers, mut imported) = (Vec::new(), FxHashSet::default());
-    let registering: FxHashSet<_> = registered.iter().map(|it| it.file).collect();
+
     for listed in project.listed.iter().filter(|it| it.mentions.has(NAME) && it.language.is_parsed_code()) {
         let is_outside = |specifier: &str, kind| {
             let is_code = kind == ImportKind::ScriptTag
@@ -55,13 +54,8 @@ pub(super) fn unknown(search: &Search, registered: &FxHashSet<Span>) -> Vec<Left
         let is_used = |import: &&Import| import.bindings.is_empty() || import.bindings.iter().any(|it| is_value(&it.0));
         for import in module.imports.iter().filter(|it| is_outside(&it.specifier, it.kind)).filter(is_used) {
             let is_package = matches!(project.resolve(&file.path, &import.specifier, import.kind), Target::Package);
-            // Beside a registration, a script that is only loaded is most likely its polyfill.
-            if import.bindings.is_empty() && registering.contains(&file.id)
-                || !is_package
-                    && import.kind == ImportKind::ScriptTag
-                    && !import.specifier.contains("//")
-                    && !registered.is_empty()
-            {
+            // A page's own script that is not in the repository is the build of the source whose tools were found.
+            if import.kind == ImportKind::ScriptTag && !import.specifier.contains("//") && !registered.is_empty() {
                 continue;
             }
             let problem = if is_package { "is not a library that the linter knows" } else { "was not found" };
